@@ -1,0 +1,1 @@
+//! Workspace paths, reading, searching and text edits.

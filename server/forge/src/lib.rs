@@ -1,0 +1,1 @@
+//! Turns finished work into a wiki and skills, and recalls them.

@@ -1,0 +1,1 @@
+//! The streaming client for OpenAI-compatible models.

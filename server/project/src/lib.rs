@@ -1,0 +1,1 @@
+//! One open workspace: all that a front end calls.

@@ -1,0 +1,1 @@
+//! Running one command: sandbox, time-out, output cap and screening.
