@@ -1,1 +1,5 @@
 //! The events of a session and their SQLite store.
+
+mod event;
+
+pub use event::*;
