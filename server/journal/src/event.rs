@@ -64,17 +64,30 @@ pub enum Event {
         resumed: bool,
     },
     /// The system prompt, fixed when the session starts.
-    Instructions { text: String },
+    Instructions {
+        text: String,
+    },
     /// The user wrote during a turn.
-    Steered { text: String },
+    Steered {
+        text: String,
+    },
     /// The loop told the model to make the call that it had only described.
-    Nudged { text: String },
+    Nudged {
+        text: String,
+    },
     /// A fragment of the reply that is streaming in.
-    Text { text: String },
+    Text {
+        text: String,
+    },
     /// A fragment of its reasoning.
-    Reasoning { text: String },
+    Reasoning {
+        text: String,
+    },
     /// The request failed and is sent again. The fragments since the last `Reply` are void.
-    Retrying { reason: String, seconds: f64 },
+    Retrying {
+        reason: String,
+        seconds: f64,
+    },
     /// The model's whole message. It takes the place of the fragments before it.
     Reply(Reply),
     ToolStarted {
@@ -84,7 +97,10 @@ pub enum Event {
         /// One line for people, such as "Read src/main.rs".
         title: String,
     },
-    ToolProgress { id: String, text: String },
+    ToolProgress {
+        id: String,
+        text: String,
+    },
     ToolFinished {
         id: String,
         name: String,
@@ -100,10 +116,20 @@ pub enum Event {
         diff: Option<String>,
     },
     /// The tool call `call` is about to change a file. `before` and `after` name snapshots; a new file has no `before`.
-    Edit { call: String, path: String, before: Option<String>, after: String },
+    Edit {
+        call: String,
+        path: String,
+        before: Option<String>,
+        after: String,
+    },
     /// The edits to `paths` of the turn whose `TurnStarted` has the number `turn` were taken back.
-    Undone { turn: i64, paths: Vec<String> },
-    Plan { steps: Vec<Step> },
+    Undone {
+        turn: i64,
+        paths: Vec<String>,
+    },
+    Plan {
+        steps: Vec<Step>,
+    },
     /// The tool call `call` waits for the user.
     Approval {
         id: String,
@@ -117,19 +143,34 @@ pub enum Event {
         answer: Answer,
     },
     /// A command waits until the user has saved these files.
-    SaveNeeded { paths: Vec<String> },
+    SaveNeeded {
+        paths: Vec<String>,
+    },
     /// The user saved them.
     Saved,
-    /// For the model, `summary` now stands for all but the last `kept` messages.
-    Compacted { summary: String, kept: usize, model: String, usage: Usage },
+    /// For the model, `summary` now stands for the events numbered below `kept_from`.
+    Compacted {
+        summary: String,
+        kept_from: i64,
+        model: String,
+        usage: Usage,
+    },
     /// The session's later requests go to the model of this name in the settings.
-    ModelChosen { name: String },
+    ModelChosen {
+        name: String,
+    },
     /// The agent was shown this knowledge.
-    Recalled { pages: Vec<PageRef> },
+    Recalled {
+        pages: Vec<PageRef>,
+    },
     /// The forge wrote this knowledge from the session's turns.
-    Learned { pages: Vec<PageRef> },
+    Learned {
+        pages: Vec<PageRef>,
+    },
     /// Something that the user should know, such as an MCP server that did not start.
-    Notice { text: String },
+    Notice {
+        text: String,
+    },
     /// Calls and questions that are still open end here too.
     TurnEnded {
         outcome: Outcome,
