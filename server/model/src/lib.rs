@@ -13,6 +13,8 @@ mod http;
 mod ollama;
 mod provider;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
