@@ -166,6 +166,6 @@ fn is_boundary(text: &str, at: usize) -> bool {
 }
 
 /// How many lines end in `text`.
-pub(crate) fn count_lines(text: &str) -> usize {
+pub fn count_lines(text: &str) -> usize {
     memchr_iter(b'\n', text.as_bytes()).count()
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -34,9 +35,12 @@ pub(crate) struct Secrets {
     files: HashMap<PathBuf, (Kind, Stamp)>,
     /// Only grows: moving `.env` away must not make its values visible.
     needles: BTreeSet<Needle>,
-    /// The matcher, and how much of each needle stays visible.
-    matcher: Option<(AhoCorasick, Vec<usize>)>,
+    pub masker: Masker,
 }
+
+/// A matcher of the needles, and how much of each stays visible. Cheap to clone.
+#[derive(Clone, Default)]
+pub(crate) struct Masker(Option<(AhoCorasick, Arc<[usize]>)>);
 
 impl Secrets {
     pub fn new(own: &[PathBuf]) -> Self {
@@ -76,7 +80,7 @@ impl Secrets {
                 .match_kind(MatchKind::LeftmostLongest)
                 .build(self.needles.iter().map(|needle| &needle.text))
                 .expect("an automaton holds gigabytes of needles");
-            self.matcher = Some((matcher, self.needles.iter().map(|n| n.shown).collect()));
+            self.masker = Masker(Some((matcher, self.needles.iter().map(|n| n.shown).collect())));
         }
     }
 
@@ -101,12 +105,14 @@ impl Secrets {
         count
     }
 
-    pub fn holds(&self, path: &Path) -> bool {
-        self.files.contains_key(path)
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.keys()
     }
+}
 
+impl Masker {
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let Some((matcher, shown)) = &self.matcher else { return text.into() };
+        let Some((matcher, shown)) = &self.0 else { return text.into() };
         let (mut masked, mut done) = (String::new(), 0);
         for found in matcher.find_iter(text) {
             masked.push_str(&text[done..found.start() + shown[found.pattern()]]);

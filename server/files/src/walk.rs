@@ -1,8 +1,10 @@
-//! Which files belong to the project.
+//! Which files belong to the project, and which of them a glob names.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Result, anyhow, ensure};
+use globset::{GlobBuilder, GlobMatcher};
 use ignore::WalkBuilder;
 
 pub(crate) fn is_always_skipped(name: &OsStr) -> bool {
@@ -18,4 +20,52 @@ pub(crate) fn walk(start: &Path) -> WalkBuilder {
         .require_git(start.ancestors().any(|folder| folder.join(".git").exists()))
         .filter_entry(|entry| !is_always_skipped(entry.file_name()));
     walk
+}
+
+/// The files that a glob names.
+pub(crate) struct Names {
+    root: PathBuf,
+    /// The part before the first wildcard. Nothing beside it needs a visit.
+    fixed: PathBuf,
+    glob: GlobMatcher,
+}
+
+impl Names {
+    pub fn new(root: &Path, pattern: &str) -> Result<Self> {
+        let within = Path::new(pattern).strip_prefix(root).ok().and_then(Path::to_str);
+        let glob = within.unwrap_or(pattern).trim_end_matches('/');
+        ensure!(
+            !Path::new(glob).has_root() && !glob.split('/').any(|part| part == ".." || part == "~"),
+            "Only the workspace can be searched. Give a relative `pattern`, such as src/**/*.rs."
+        );
+        let glob = match glob {
+            "" | "." => "**".into(),
+            _ if within.is_some() || glob.contains('/') => glob.trim_start_matches("./").into(),
+            _ => format!("**/{glob}"),
+        };
+        let literal = |part: &&str| !part.contains(['*', '?', '[', '{', '\\']);
+        let fixed = root.join(glob.split('/').take_while(literal).collect::<PathBuf>());
+        // A folder such as `[id]` is far more often meant as it is than as a class of characters.
+        let glob = if root.join(glob.split('*').next().unwrap_or_default()).exists() {
+            glob.replace('[', "[[]")
+        } else {
+            glob
+        };
+        let glob = GlobBuilder::new(&glob).literal_separator(true).build().map_err(|error| {
+            anyhow!("`pattern` must be a glob, such as src/**/*.rs: {}.", error.kind())
+        })?;
+        Ok(Self { root: root.into(), fixed, glob: glob.compile_matcher() })
+    }
+
+    pub fn may_be_in(&self, folder: &Path) -> bool {
+        folder.starts_with(&self.fixed) || self.fixed.starts_with(folder)
+    }
+
+    pub fn matches(&self, path: &Path) -> bool {
+        let relative = path.strip_prefix(&self.root).unwrap_or(path);
+        // `*` would otherwise take in every folder, and so `src/*` all below `src`.
+        let names_folders = !self.glob.glob().glob().rsplit('/').take(1).any(|s| s.contains('*'));
+        let tried = if names_folders { usize::MAX } else { 1 };
+        relative.ancestors().take(tried).any(|part| self.glob.is_match(part))
+    }
 }

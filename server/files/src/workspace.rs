@@ -11,6 +11,23 @@ use crate::{Editor, canonical, secret_values};
 /// Completion answers while the user types, so it looks no further than this.
 const MAX_COMPLETION_ENTRIES: usize = 5_000;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// Why a path needs the user's yes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guard {
+    Outside,
+    Secret,
+    /// Git runs programs that its hooks and config name.
+    Git,
+    /// WorkDSH's own, which say what is allowed.
+    Settings,
+}
+
 pub struct Workspace {
     root: PathBuf,
     editor: Arc<dyn Editor>,
@@ -43,7 +60,8 @@ impl Workspace {
 
     /// Hides the values in the project's secrets files. Waits for [`Self::find_secrets`], or does its work.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.secrets().mask(text)
+        let masker = self.secrets().masker.clone();
+        masker.mask(text)
     }
 
     /// Walks the whole tree for secrets files. Blocks.
@@ -56,17 +74,50 @@ impl Workspace {
     /// Whether the file holds secrets, or is a link to one that does.
     pub fn is_secret(&self, path: &Path) -> bool {
         let real = canonical(&self.root.join(path));
-        let named = |path: &Path| {
-            path.file_name().and_then(|name| secret_values::kind(&name.to_string_lossy())).is_some()
+        self.is_named_secret(path)
+            || self.is_named_secret(&real)
+            || self.secrets().files().any(|file| *file == real)
+    }
+
+    /// The part of `is_secret` that doesn't touch the disk.
+    pub(crate) fn is_named_secret(&self, path: &Path) -> bool {
+        path.file_name().and_then(|name| secret_values::kind(&name.to_string_lossy())).is_some()
+            || self.is_own(path)
+    }
+
+    /// The canonical path that `name` means, and why that needs the user's yes, if it does.
+    pub fn resolve(&self, name: &str, access: Access) -> (PathBuf, Option<Guard>) {
+        let at_home = || Some(std::env::home_dir()?.join(name.strip_prefix("~/")?));
+        let typed = at_home().unwrap_or_else(|| self.root.join(name));
+        let real = canonical(&typed);
+        // Under another letter case or behind a link it is still the same file.
+        let writes = |guarded: &str| {
+            let spelled = |path: &Path| {
+                format!("/{}/", self.relative(path).to_lowercase())
+                    .contains(&format!("/{guarded}/"))
+            };
+            access == Access::Write
+                && (spelled(&typed)
+                    || spelled(&real)
+                    || real.starts_with(canonical(&self.root.join(guarded))))
         };
-        named(path) || named(&real) || self.is_own(&real) || self.secrets().holds(&real)
+        let guard = if self.is_own(&real) || writes(".dsh/config.json") {
+            Some(Guard::Settings)
+        } else if self.is_secret(&typed) {
+            Some(Guard::Secret)
+        } else if writes(".git") {
+            Some(Guard::Git)
+        } else {
+            (!real.starts_with(&self.root)).then_some(Guard::Outside)
+        };
+        (real, guard)
     }
 
     fn is_own(&self, path: &Path) -> bool {
         self.own.iter().any(|own| path.starts_with(own))
     }
 
-    fn secrets(&self) -> MutexGuard<'_, Secrets> {
+    pub(crate) fn secrets(&self) -> MutexGuard<'_, Secrets> {
         let mut secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
         secrets.refresh(&self.root);
         secrets
