@@ -63,7 +63,8 @@ pub(crate) fn kind(name: &str) -> Option<Kind> {
         _ => return None,
     };
     let sample = |word| ["example", "sample", "template", "dist", "schema"].contains(&word);
-    (!name.split(['.', '-', '_']).any(sample)).then_some(kind)
+    let code = ["js", "mjs", "cjs", "ts", "py", "md"].contains(&extension);
+    (!code && !name.split(['.', '-', '_']).any(sample)).then_some(kind)
 }
 
 /// A text to look for. Its first `shown` bytes only say where the value is, and stay visible.
@@ -80,7 +81,7 @@ pub(crate) fn needles(kind: Kind, text: &str) -> Vec<Needle> {
     let mut needles = Vec::new();
     let mut hide = |text: &str, shown| needles.push(Needle { text: text.into(), shown });
     // A line that is commented out often holds the key that was used until yesterday.
-    for line in text.lines().map(|line| line.trim().trim_start_matches(['#', ' '])) {
+    for line in text.split(['\r', '\n']).map(|line| line.trim().trim_start_matches(['#', ' '])) {
         let pairs = if kind == Kind::Key { Vec::new() } else { pairs(line) };
         // The body of a key, in a file of its own or in a value of several lines.
         let body = line.trim_end_matches(['"', '\'']);
@@ -90,12 +91,12 @@ pub(crate) fn needles(kind: Kind, text: &str) -> Vec<Needle> {
                 hide(body, 0);
             }
         }
+        if let Some(password) = url_password(line).filter(|word| is_secret(word, true)) {
+            hide(password, 0);
+        }
         for (name, value) in pairs {
             let name = name.to_ascii_lowercase();
             let telling = TELLING_NAMES.iter().any(|word| name.contains(word));
-            if let Some(password) = url_password(line).filter(|word| is_secret(word, true)) {
-                hide(password, 0);
-            }
             if kind == Kind::Settings && !telling {
                 continue;
             }
@@ -120,13 +121,13 @@ fn pairs(line: &str) -> Vec<(&str, &str)> {
         let parts: Vec<_> = line.split('"').collect();
         return parts.windows(3).filter(|w| w[1].trim() == ":").map(|w| (w[0], w[2])).collect();
     }
-    let line = line.strip_prefix("export ").unwrap_or(line);
+    let line = line.strip_prefix("export").unwrap_or(line).trim_start_matches(['-', ' ', '\t']);
     let named = |(name, _): &(&str, &str)| !name.trim().contains(' ');
     let split = |sign: &str| line.split_once(sign).filter(named);
     let netrc = || Some(("password", line.split_once("password ")?.1.split(' ').next()?));
-    let Some((name, value)) = split("=").or_else(|| split(":")).or_else(netrc) else {
-        return Vec::new();
-    };
+    let pgpass = || Some(("password", line.splitn(5, ':').nth(4)?));
+    let pair = split("=").or_else(|| split(": ")).or_else(netrc).or_else(pgpass);
+    let Some((name, value)) = pair else { return Vec::new() };
     let value = value.trim();
     let value = match value.chars().next() {
         Some(quote @ ('"' | '\'' | '`')) => {
@@ -134,8 +135,13 @@ fn pairs(line: &str) -> Vec<(&str, &str)> {
             let closes = |&(at, _): &(usize, &str)| !inner[..at].ends_with('\\');
             inner.match_indices(quote).find(closes).map_or(inner, |(at, _)| &inner[..at])
         }
-        _ => value.split(" #").next().unwrap_or(value).trim_end(),
+        _ => [" #", "\t#"]
+            .iter()
+            .find_map(|mark| value.split_once(mark))
+            .map_or(value, |(v, _)| v.trim_end()),
     };
+    let fallback = || value.strip_prefix("${")?.strip_suffix('}')?.split_once(":-");
+    let value = fallback().map_or(value, |(_, value)| value);
     vec![(name, value)]
 }
 
@@ -173,4 +179,78 @@ fn is_reference(value: &str) -> bool {
 
 fn is_base64(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=')
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use crate::{MASK, NoEditor, Workspace, canonical};
+
+    /// `*` stands for the mask.
+    #[track_caller]
+    fn check(name: &str, file: &str, text: &str, expected: &str) {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(name), file).unwrap();
+        let workspace = Workspace::new(canonical(folder.path()), Arc::new(NoEditor), Vec::new());
+        assert_eq!(workspace.mask(text).replace(MASK, "*"), expected, "{name}: {file}");
+    }
+
+    #[test]
+    fn a_value_is_hidden_however_it_is_written() {
+        for file in [
+            "API_KEY=hunter-two",
+            "\u{feff}API_KEY=hunter-two\r\n",
+            "export API_KEY = \"hunter-two\" # ours",
+            "export\tapi_key='hunter-two'",
+            "API_KEY=hunter-two # ours",
+            "API_KEY=hunter-two\t# ours",
+            "# API_KEY=hunter-two",
+            "A=1\rAPI_KEY=hunter-two\rB=2",
+            "API_KEY: hunter-two",
+            "DB=postgres://me:hunter-two@db/app",
+            "API_KEY=${API_KEY:-hunter-two}",
+        ] {
+            check(".env", file, "is hunter-two!", "is *!");
+        }
+        check(".env.local", "ANY=a1b2c3d4", "a1b2c3d4", "*");
+        check("secrets.json", r#"{"a":{"user":"x","token":"hunter-two"}}"#, "hunter-two", "*");
+        check("secrets.yaml", "db:\n  - password: hunter-two==\n", "hunter-two==", "*");
+        check(".npmrc", "//host/:_authToken=hunter-two", "hunter-two", "*");
+        check(".netrc", "machine h login me password hunter-two", "hunter-two", "*");
+        check(".git-credentials", "https://me:hunter-two@host", "hunter-two", "*");
+        check(".pgpass", "host:5432:db:me:hunter-two", "hunter-two", "*");
+    }
+
+    #[test]
+    fn the_body_of_a_key_is_hidden() {
+        let key = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkq\nhkiG9w0BAQEFAA==\n-----END PRIVATE KEY-----";
+        let hidden = "-----BEGIN PRIVATE KEY-----\n*\n*\n-----END PRIVATE KEY-----";
+        check("tls.key", key, key, hidden);
+        check(".env", &format!("KEY=\"{key}\""), key, hidden);
+        check(".env", &format!("KEY=\"{}\"", key.replace('\n', "\\n")), key, hidden);
+        let certificate = key.replace("PRIVATE KEY", "CERTIFICATE");
+        check("ca.pem", &certificate, &certificate, &certificate);
+    }
+
+    #[test]
+    fn everyday_words_stay_in_code() {
+        let file = "DEBUG=true\nPORT=3000\nMODE=development\nURL=http://localhost:3000\nAPP=my-shop\nDB_PASSWORD=postgres\nMAX_TOKENS=4096\n";
+        let code = "true 3000 development http://localhost:3000 my-shop postgres 4096";
+        check(".env", file, code, code);
+        check(
+            ".env",
+            file,
+            "PORT=3000 APP=my-shop DB_PASSWORD=postgres",
+            "PORT=3000 APP=* DB_PASSWORD=*",
+        );
+        check(".env.example", "API_KEY=your-key-here", "your-key-here", "your-key-here");
+        check(".env.d.ts", "API_KEY: string", "string", "string");
+        check(
+            ".npmrc",
+            "registry=https://packages.example",
+            "https://packages.example",
+            "https://packages.example",
+        );
+    }
 }
