@@ -1,5 +1,7 @@
 //! What a tool is, and what it may use while it runs.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 use journal::{Event, Question};
@@ -39,10 +41,10 @@ pub trait Tool: Send + Sync {
 #[async_trait]
 pub trait ToolSource: Send + Sync {
     /// The tools to offer in the next request.
-    async fn offered(&self, session: &Session) -> Vec<std::sync::Arc<dyn Tool>>;
+    async fn offered(&self, session: &Session) -> Vec<Arc<dyn Tool>>;
 
     /// A tool that the model called although it was not offered, such as one whose server is starting again.
-    async fn find(&self, name: &str) -> Option<std::sync::Arc<dyn Tool>>;
+    async fn find(&self, name: &str) -> Option<Arc<dyn Tool>>;
 }
 
 #[derive(Debug, Default)]
@@ -72,7 +74,8 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// Returns once the user has said yes. Pass the error on with `?`. Ask before the call has any effect.
+    /// Returns once the user has said yes. Pass the error on with `?` only while the call has had no effect:
+    /// with nobody to ask it stops the turn, and a resumed turn makes the call again.
     pub async fn ask(&self, question: Question) -> Result<()> {
         self.session.ask(self.call, question).await
     }
