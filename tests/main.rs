@@ -1,1 +1,5 @@
-//! Tests that drive the real executable.
+//! Tests that drive the real executable, with a scripted model over real HTTP.
+
+mod support;
+
+mod turns;

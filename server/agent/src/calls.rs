@@ -17,7 +17,8 @@ use crate::{Context, Output, Session, Tool, Turn, result_budget};
 const SIDE_BY_SIDE: usize = 8;
 /// A turn ends after this many rounds in a row that only repeated a call.
 const MAX_REPEATS: u32 = 3;
-const REPEATED: &str = "You just made this very call, so it was not run again. Use its result, or do something else.";
+const REPEATED: &str =
+    "You just made this very call, so it was not run again. Use its result, or do something else.";
 
 /// A call, and the tool to run it or the reason why none will.
 struct Job {
@@ -32,7 +33,10 @@ impl Job {
     }
 
     fn started(&self) -> Event {
-        let title = self.tool.as_ref().map_or_else(|_| self.call.name.clone(), |tool| tool.title(&self.arguments));
+        let title = self
+            .tool
+            .as_ref()
+            .map_or_else(|_| self.call.name.clone(), |tool| tool.title(&self.arguments));
         let (id, name) = (self.call.id.clone(), self.call.name.clone());
         Event::ToolStarted { id, name, arguments: self.arguments.clone(), title: one_line(&title) }
     }
@@ -42,7 +46,10 @@ impl Job {
         let began = Instant::now();
         let (status, output) = match self.tool {
             Err((status, text)) => (status, Output::from(text)),
-            Ok(tool) => match tool.run(self.arguments, &Context { session, call: &self.call.id, budget }).await {
+            Ok(tool) => match tool
+                .run(self.arguments, &Context { session, call: &self.call.id, budget })
+                .await
+            {
                 Ok(output) => (if output.failed { Status::Failed } else { Status::Ok }, output),
                 Err(error) => match error.downcast_ref() {
                     Some(Refusal::Unattended(_)) => return Err(error),
@@ -53,17 +60,30 @@ impl Job {
         };
         let ms = began.elapsed().as_micros() as f64 / 1000.0;
         // Masking comes first: a secret that is cut in two is no longer found.
-        let text = if output.unmasked { output.text.as_str().into() } else { session.workspace.mask(&output.text) };
+        let text = if output.unmasked {
+            output.text.as_str().into()
+        } else {
+            session.workspace.mask(&output.text)
+        };
         let text = files::clip_middle(&session.hide_keys(&text), budget).into_owned();
         let Call { id, name, .. } = self.call;
-        Ok(Event::ToolFinished { id, name, status, output: text, ms, exit_code: output.exit_code, diff: output.diff })
+        Ok(Event::ToolFinished {
+            id,
+            name,
+            status,
+            output: text,
+            ms,
+            exit_code: output.exit_code,
+            diff: output.diff,
+        })
     }
 }
 
 impl Turn<'_> {
     pub(crate) async fn run_calls(&mut self) -> Result<()> {
         // After a crash, only what is known to change nothing is tried again.
-        let harmless: Vec<_> = self.builtin.iter().zip(&self.specs).filter(|(tool, _)| tool.read_only()).collect();
+        let harmless: Vec<_> =
+            self.builtin.iter().zip(&self.specs).filter(|(tool, _)| tool.read_only()).collect();
         let harmless: Vec<_> = harmless.into_iter().map(|(_, spec)| spec.name.clone()).collect();
         self.report_interrupted_calls(|call| !harmless.contains(&call.name))?;
 
@@ -98,7 +118,15 @@ impl Turn<'_> {
         let interrupted = self.history.open.iter().filter(|open| open.started && which(&open.call));
         for Call { id, name, .. } in interrupted.map(|open| open.call.clone()).collect::<Vec<_>>() {
             let (status, output) = (Status::Interrupted, MAY_HAVE_RUN.into());
-            self.record(Event::ToolFinished { id, name, status, output, ms: 0.0, exit_code: None, diff: None })?;
+            self.record(Event::ToolFinished {
+                id,
+                name,
+                status,
+                output,
+                ms: 0.0,
+                exit_code: None,
+                diff: None,
+            })?;
         }
         Ok(())
     }
@@ -148,7 +176,8 @@ pub(crate) struct Repeats {
 impl Repeats {
     /// Stops a call that is the same as the one before it, and a round that is the same as the one before it.
     fn intercept(&mut self, jobs: &mut [Job]) {
-        let round: Vec<_> = jobs.iter().map(|job| (job.call.name.clone(), job.arguments.clone())).collect();
+        let round: Vec<_> =
+            jobs.iter().map(|job| (job.call.name.clone(), job.arguments.clone())).collect();
         let (mut previous, mut repeated) = (self.last_round.last(), 0);
         for (job, call) in jobs.iter_mut().zip(&round) {
             if round == self.last_round || previous == Some(call) {
@@ -163,7 +192,8 @@ impl Repeats {
             }
             previous = Some(call);
         }
-        self.rounds_repeated = if repeated > 0 && repeated == jobs.len() { self.rounds_repeated + 1 } else { 0 };
+        self.rounds_repeated =
+            if repeated > 0 && repeated == jobs.len() { self.rounds_repeated + 1 } else { 0 };
         self.last_round = round;
     }
 
@@ -177,14 +207,19 @@ impl Repeats {
     }
 
     pub(crate) fn summary(&self) -> String {
-        let counts: Vec<_> = self.counts.iter().map(|(name, count)| format!("{count} × {name}")).collect();
-        format!("Calls so far: {}.", if counts.is_empty() { "none".into() } else { counts.join(", ") })
+        let counts: Vec<_> =
+            self.counts.iter().map(|(name, count)| format!("{count} × {name}")).collect();
+        format!(
+            "Calls so far: {}.",
+            if counts.is_empty() { "none".into() } else { counts.join(", ") }
+        )
     }
 }
 
 /// A title: at most 100 characters of the text, on one line.
 pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut line: String = characters.by_ref().take(100).collect();
     line.extend(characters.next().map(|_| '…'));

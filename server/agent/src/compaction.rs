@@ -20,7 +20,9 @@ impl Turn<'_> {
             return Ok(());
         }
         match self.compact().await {
-            Err(error) if tokens < self.window => self.record(Event::Notice { text: format!("{error:#}") }),
+            Err(error) if tokens < self.window => {
+                self.record(Event::Notice { text: format!("{error:#}") })
+            }
             result => result,
         }
     }
@@ -34,7 +36,11 @@ impl Turn<'_> {
     /// The size of the next request: the provider's last count plus what came since, unless that is implausibly low.
     fn tokens(&self) -> usize {
         let (counted, messages) = self.history.counted;
-        let tools: usize = self.specs.iter().map(|spec| spec.description.len() + json_size(&spec.parameters)).sum();
+        let tools: usize = self
+            .specs
+            .iter()
+            .map(|spec| spec.description.len() + json_size(&spec.parameters))
+            .sum();
         let since = bytes(&self.history.messages[messages..]) / BYTES_PER_TOKEN;
         ((tools + bytes(&self.history.messages)) / 4).max(counted + since)
     }
@@ -66,7 +72,10 @@ impl Turn<'_> {
         );
         let origins = &self.history.origins;
         let kept_from = origins.get(first).copied().unwrap_or(origins[first - 1] + 1);
-        let (notes, usage) = self.summarise(first).await.context("The history could not be summarised, and was kept whole")?;
+        let (notes, usage) = self
+            .summarise(first)
+            .await
+            .context("The history could not be summarised, and was kept whole")?;
         let summary = handover(&self.history, kept_from, &notes, self.window * BYTES_PER_TOKEN / 8);
         self.usage += usage;
         self.record(Event::Compacted { summary, kept_from, model: self.model.name().into(), usage })
@@ -90,14 +99,20 @@ impl Turn<'_> {
             }
             let messages = [
                 Message::System(include_str!("prompts/summarise.md").into()),
-                Message::User(format!("<notes>\n{notes}\n</notes>\n<transcript>\n{transcript}</transcript>")),
+                Message::User(format!(
+                    "<notes>\n{notes}\n</notes>\n<transcript>\n{transcript}</transcript>"
+                )),
             ];
             let mut only_retries = |progress: Progress<'_>| {
                 if matches!(progress, Progress::Retrying { .. }) {
                     show_progress(session, progress);
                 }
             };
-            match self.model.complete(Request { messages: &messages, ..Request::default() }, &mut only_retries).await {
+            match self
+                .model
+                .complete(Request { messages: &messages, ..Request::default() }, &mut only_retries)
+                .await
+            {
                 Err(model::Error::Overflow(_)) if self.window / 2 >= MIN_WINDOW => self.window /= 2,
                 reply => {
                     let reply = reply?;
@@ -127,10 +142,21 @@ fn handover(history: &History, kept_from: i64, notes: &str, mut room: usize) -> 
     }
     quoted.sort();
     let earlier: Vec<&str> = quoted.iter().map(|(_, text)| text.as_ref()).collect();
-    let current: Vec<&str> = current.iter().filter(|request| request.seq < kept_from).map(|request| request.text.as_str()).collect();
-    let sections = [("My earlier requests", earlier), ("Notes on the work so far", vec![notes]), ("The current task", current)];
+    let current: Vec<&str> = current
+        .iter()
+        .filter(|request| request.seq < kept_from)
+        .map(|request| request.text.as_str())
+        .collect();
+    let sections = [
+        ("My earlier requests", earlier),
+        ("Notes on the work so far", vec![notes]),
+        ("The current task", current),
+    ];
     let sections = sections.iter().filter(|(_, texts)| !texts.is_empty());
-    sections.map(|(title, texts)| format!("## {title}\n{}", texts.join("\n\n"))).collect::<Vec<_>>().join("\n\n")
+    sections
+        .map(|(title, texts)| format!("## {title}\n{}", texts.join("\n\n")))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 fn entry(message: &Message, max_bytes: usize) -> String {
@@ -138,7 +164,8 @@ fn entry(message: &Message, max_bytes: usize) -> String {
         Message::System(text) | Message::User(text) => ("user", text.clone()),
         Message::Tool { content, .. } => ("result", content.clone()),
         Message::Assistant(reply) => {
-            let calls = reply.calls.iter().map(|call| format!("\n{}({})", call.name, call.arguments));
+            let calls =
+                reply.calls.iter().map(|call| format!("\n{}({})", call.name, call.arguments));
             ("agent", calls.fold(reply.text.clone(), |text, call| text + &call))
         }
     };
@@ -148,9 +175,12 @@ fn entry(message: &Message, max_bytes: usize) -> String {
 /// Each message and call also costs its wrapping.
 fn bytes<'a>(messages: impl IntoIterator<Item = &'a Message>) -> usize {
     let size = |message: &Message| match message {
-        Message::System(text) | Message::User(text) | Message::Tool { content: text, .. } => text.len(),
+        Message::System(text) | Message::User(text) | Message::Tool { content: text, .. } => {
+            text.len()
+        }
         Message::Assistant(reply) => {
-            let calls: usize = reply.calls.iter().map(|call| call.name.len() + call.arguments.len() + 64).sum();
+            let calls: usize =
+                reply.calls.iter().map(|call| call.name.len() + call.arguments.len() + 64).sum();
             reply.text.len() + reply.reasoning.len() + calls
         }
     };

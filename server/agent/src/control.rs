@@ -21,7 +21,7 @@ pub enum Asking {
 #[derive(Default)]
 pub struct Control {
     pub(crate) asking: Asking,
-    pub(crate) cancelled: CancellationToken,
+    cancelled: CancellationToken,
     /// Held by the call that is asking.
     pub(crate) floor: tokio::sync::Mutex<()>,
     inbox: Mutex<Inbox>,
@@ -49,6 +49,11 @@ impl Control {
         self.cancelled.cancel();
     }
 
+    /// Drops `work` if the turn is cancelled first.
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.cancelled.run_until_cancelled(work).await
+    }
+
     /// Hands the turn a message for its next round. `false` if there will be none.
     pub fn steer(&self, text: &str) -> bool {
         let mut inbox = self.inbox.lock().unwrap();
@@ -60,7 +65,11 @@ impl Control {
 
     /// `false` if this turn does not wait for that answer.
     pub fn answer(&self, question: &str, answer: Answer) -> bool {
-        self.questions.lock().unwrap().remove(question).is_some_and(|waiting| waiting.send(answer).is_ok())
+        self.questions
+            .lock()
+            .unwrap()
+            .remove(question)
+            .is_some_and(|waiting| waiting.send(answer).is_ok())
     }
 
     pub fn close(&self) {

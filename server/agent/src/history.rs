@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use journal::{Answer, Call, Event, Outcome, Record, Reply};
 use model::Message;
 
-pub(crate) const MAY_HAVE_RUN: &str =
-    "This call was interrupted, and may or may not have had its effect. Check before you repeat it.";
+pub(crate) const MAY_HAVE_RUN: &str = "This call was interrupted, and may or may not have had its effect. Check before you repeat it.";
 const NEVER_RAN: &str = "This call did not run: the turn was stopped first.";
 
 #[derive(Default)]
@@ -56,7 +55,8 @@ impl History {
                 self.origins.insert(0, 0);
             }
             Event::TurnStarted { task, context, resumed: false, .. } => {
-                let text = if context.is_empty() { task.clone() } else { format!("{task}\n\n{context}") };
+                let text =
+                    if context.is_empty() { task.clone() } else { format!("{task}\n\n{context}") };
                 self.unfinished = Some(task);
                 self.request(Request { seq, text, is_task: true });
             }
@@ -64,24 +64,37 @@ impl History {
             Event::Nudged { text } => self.push(seq, Message::User(text)),
             Event::Undone { paths, .. } => {
                 self.close_open_calls(seq);
-                self.push(seq, Message::User(format!("(I took back your edits to {}.)", paths.join(", "))));
+                self.push(
+                    seq,
+                    Message::User(format!("(I took back your edits to {}.)", paths.join(", "))),
+                );
             }
             Event::Reply(reply) => {
                 self.counted = (reply.usage.input as usize, self.messages.len());
-                self.open = reply.calls.iter().map(|call| OpenCall { call: call.clone(), started: false }).collect();
+                self.open = reply
+                    .calls
+                    .iter()
+                    .map(|call| OpenCall { call: call.clone(), started: false })
+                    .collect();
                 self.push(seq, Message::Assistant(reply));
             }
             Event::ToolStarted { id, .. } => {
-                self.open.iter_mut().filter(|open| open.call.id == id).for_each(|open| open.started = true);
+                self.open
+                    .iter_mut()
+                    .filter(|open| open.call.id == id)
+                    .for_each(|open| open.started = true);
             }
             Event::ToolFinished { id, output, .. } => {
                 self.open.retain(|open| open.call.id != id);
                 self.push(seq, Message::Tool { call: id, content: output });
             }
             Event::Approval { question, .. } => self.asked = question.scope,
-            Event::Answered { answer: Answer::Session, .. } => drop(self.allowed.insert(self.asked.clone())),
+            Event::Answered { answer: Answer::Session, .. } => {
+                _ = self.allowed.insert(self.asked.clone())
+            }
             Event::Compacted { summary, kept_from, .. } => {
-                let summarised = 1..self.origins.partition_point(|origin| *origin < kept_from).max(1);
+                let summarised =
+                    1..self.origins.partition_point(|origin| *origin < kept_from).max(1);
                 self.messages.splice(summarised.clone(), [Message::User(summary)]);
                 self.origins.splice(summarised, [0]);
                 self.counted = (0, 0);

@@ -14,22 +14,60 @@ pub(crate) enum Nudge {
 }
 
 /// With bars and spaces taken out, as DeepSeek's come in several kinds.
-const MARKUP: &[&str] = &["<DSML", "<tool_call", "<tool▁call", "<function=", "<function_calls", "<invokename=", "[TOOL_CALLS]"];
+const MARKUP: &[&str] = &[
+    "<DSML",
+    "<tool_call",
+    "<tool▁call",
+    "<function=",
+    "<function_calls",
+    "<invokename=",
+    "[TOOL_CALLS]",
+];
 const INTENTS: &[&str] = &[
-    "i'll ", "i will ", "let me ", "let's ", "i'm going to ", "i am going to ", "i need to ", "i should ", "我将", "我来",
-    "让我", "我先", "我会", "我要", "我需要", "我现在", "现在我", "接下来", "下面我",
+    "i'll ",
+    "i will ",
+    "let me ",
+    "let's ",
+    "i'm going to ",
+    "i am going to ",
+    "i need to ",
+    "i should ",
+    "我将",
+    "我来",
+    "让我",
+    "我先",
+    "我会",
+    "我要",
+    "我需要",
+    "我现在",
+    "现在我",
+    "接下来",
+    "下面我",
 ];
 const ENGLISH_STEPS: &[&str] = &[
-    "read", "open", "look", "check", "inspect", "examine", "view", "search", "grep", "find", "list", "run", "execute",
-    "test", "verify", "edit", "change", "modify", "update", "fix", "apply", "replace", "write", "create", "add", "call",
-    "use", "start", "begin",
+    "read", "open", "look", "check", "inspect", "examine", "view", "search", "grep", "find",
+    "list", "run", "execute", "test", "verify", "edit", "change", "modify", "update", "fix",
+    "apply", "replace", "write", "create", "add", "call", "use", "start", "begin",
 ];
 const CHINESE_STEPS: &[&str] = &[
-    "读", "看", "打开", "检查", "搜索", "查找", "列出", "运行", "执行", "测试", "验证", "编辑", "修改", "更新", "修复", "替换", "写入",
-    "创建", "调用", "使用",
+    "读", "看", "打开", "检查", "搜索", "查找", "列出", "运行", "执行", "测试", "验证", "编辑",
+    "修改", "更新", "修复", "替换", "写入", "创建", "调用", "使用",
 ];
 /// These make a sentence an offer or a question, which rightly ends a turn.
-const OFFERS: &[&str] = &["if ", "once ", "when you", "next time", "from now", "know", "?", "？", "如果", "如需", "以后", "吗"];
+const OFFERS: &[&str] = &[
+    "if ",
+    "once ",
+    "when you",
+    "next time",
+    "from now",
+    "know",
+    "?",
+    "？",
+    "如果",
+    "如需",
+    "以后",
+    "吗",
+];
 
 impl Nudge {
     pub(crate) fn needed(reply: &Reply, tools: &[ToolSpec]) -> Option<Self> {
@@ -53,7 +91,8 @@ impl Nudge {
 
 /// Markup between backticks is being talked about, not used.
 fn has_markup(text: &str) -> bool {
-    let prose: String = text.split('`').step_by(2).flat_map(str::chars).filter(|c| !"|｜‖ ".contains(*c)).collect();
+    let prose: String =
+        text.split('`').step_by(2).flat_map(str::chars).filter(|c| !"|｜‖ ".contains(*c)).collect();
     MARKUP.iter().any(|tag| prose.contains(tag))
 }
 
@@ -70,11 +109,14 @@ fn is_bare_call(text: &str, tools: &[ToolSpec]) -> bool {
 fn announces_a_step(text: &str) -> bool {
     let line = text.trim().lines().last().unwrap_or_default().to_lowercase().replace('’', "'");
     let line = line.trim_end_matches(['.', '。', '!', '！', '…']);
-    let sentence = [". ", "! ", "。", "！"].iter().fold(line, |rest, end| rest.rsplit(end).next().unwrap_or(rest));
+    let sentence = [". ", "! ", "。", "！"]
+        .iter()
+        .fold(line, |rest, end| rest.rsplit(end).next().unwrap_or(rest));
     let plan = INTENTS.iter().find_map(|intent| Some(sentence.split_once(intent)?.1));
     plan.is_some_and(|plan| {
         let mut first_words = plan.split(|c: char| !c.is_alphabetic()).take(4);
-        let step = first_words.any(|word| ENGLISH_STEPS.contains(&word)) || CHINESE_STEPS.iter().any(|verb| plan.contains(verb));
+        let step = first_words.any(|word| ENGLISH_STEPS.contains(&word))
+            || CHINESE_STEPS.iter().any(|verb| plan.contains(verb));
         step && !plan.starts_with("not ") && !OFFERS.iter().any(|offer| sentence.contains(offer))
     })
 }
@@ -84,49 +126,66 @@ mod tests {
     use super::*;
 
     fn check(expected: Option<Nudge>, texts: &[&str]) {
-        let tools = [ToolSpec { name: "read_file".into(), description: String::new(), parameters: Value::Null }];
+        let tools = [ToolSpec {
+            name: "read_file".into(),
+            description: String::new(),
+            parameters: Value::Null,
+        }];
         for text in texts {
-            assert_eq!(Nudge::needed(&Reply { text: text.to_string(), ..Reply::default() }, &tools), expected, "{text}");
+            assert_eq!(
+                Nudge::needed(&Reply { text: text.to_string(), ..Reply::default() }, &tools),
+                expected,
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn a_described_call_is_nudged() {
-        check(Some(Nudge::Described), &[
-            "I'll read the file first.",
-            "The bug is in add. Let me now fix src/a.py:",
-            "I will use the read_file tool to look at a.txt.",
-            "Let me take a look at the tests...",
-            "好的。我来读取 a.txt 文件。",
-            "接下来我将调用 read_file 工具：",
-        ]);
+        check(
+            Some(Nudge::Described),
+            &[
+                "I'll read the file first.",
+                "The bug is in add. Let me now fix src/a.py:",
+                "I will use the read_file tool to look at a.txt.",
+                "Let me take a look at the tests...",
+                "好的。我来读取 a.txt 文件。",
+                "接下来我将调用 read_file 工具：",
+            ],
+        );
     }
 
     #[test]
     fn a_leaked_call_is_nudged() {
-        check(Some(Nudge::Leaked), &[
-            r#"<｜DSML｜tool_calls><｜DSML｜invoke name="read_file"></｜DSML｜invoke></｜DSML｜tool_calls>"#,
-            "Reading.\n<｜｜DSML｜｜ calls>",
-            "<|DSML| calls>",
-            "<‖DSML‖tool_calls>",
-            r#"<tool_call>[{"name": "read_file"}]</tool_call>"#,
-            "```json\n{\"name\": \"read_file\", \"arguments\": {}}\n```",
-        ]);
+        check(
+            Some(Nudge::Leaked),
+            &[
+                r#"<｜DSML｜tool_calls><｜DSML｜invoke name="read_file"></｜DSML｜invoke></｜DSML｜tool_calls>"#,
+                "Reading.\n<｜｜DSML｜｜ calls>",
+                "<|DSML| calls>",
+                "<‖DSML‖tool_calls>",
+                r#"<tool_call>[{"name": "read_file"}]</tool_call>"#,
+                "```json\n{\"name\": \"read_file\", \"arguments\": {}}\n```",
+            ],
+        );
     }
 
     #[test]
     fn a_final_answer_is_not() {
-        check(None, &[
-            "I read the file and fixed the bug. The tests pass.",
-            "Done. Let me know if you want me to run the tests.",
-            "I'll update the docs too if you like.",
-            "I will not change the lock file.",
-            "Let me explain: I'll check nothing more. The value is 3.",
-            "The parser looks for `<tool_call>` tags.",
-            r#"{"name": "left-pad", "version": "1.0.0"}"#,
-            "我已经修改了文件，测试通过。",
-            "如果需要，我会运行测试。",
-            "",
-        ]);
+        check(
+            None,
+            &[
+                "I read the file and fixed the bug. The tests pass.",
+                "Done. Let me know if you want me to run the tests.",
+                "I'll update the docs too if you like.",
+                "I will not change the lock file.",
+                "Let me explain: I'll check nothing more. The value is 3.",
+                "The parser looks for `<tool_call>` tags.",
+                r#"{"name": "left-pad", "version": "1.0.0"}"#,
+                "我已经修改了文件，测试通过。",
+                "如果需要，我会运行测试。",
+                "",
+            ],
+        );
     }
 }

@@ -81,7 +81,11 @@ impl Session {
         }
         let id = journal::random_name();
         let answered = self.control.expect_answer(id.clone());
-        self.record(Event::Approval { id: id.clone(), call: call.to_owned(), question: question.clone() })?;
+        self.record(Event::Approval {
+            id: id.clone(),
+            call: call.to_owned(),
+            question: question.clone(),
+        })?;
         let answer = match self.control.asking {
             Asking::User => answered.await?,
             Asking::Yes => Answer::Once,
@@ -90,7 +94,7 @@ impl Session {
         self.record(Event::Answered { id, answer: answer.clone() })?;
         match answer {
             Answer::Once => {}
-            Answer::Session => drop(self.allowed.lock().unwrap().insert(question.scope)),
+            Answer::Session => _ = self.allowed.lock().unwrap().insert(question.scope),
             Answer::No { reason } if reason.trim().is_empty() => {
                 bail!(Refusal::Denied("Do not try the same by another way.".into()))
             }

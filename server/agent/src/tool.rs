@@ -103,7 +103,11 @@ pub fn spec<Arguments: JsonSchema>(name: &str) -> ToolSpec {
     let mut schema = settings.into_generator().into_root_schema_for::<Arguments>();
     let description = schema.remove("description");
     let description = description.as_ref().and_then(Value::as_str).unwrap_or_default();
-    ToolSpec { name: name.into(), description: description.replace('\n', " "), parameters: schema.into() }
+    ToolSpec {
+        name: name.into(),
+        description: description.replace('\n', " "),
+        parameters: schema.into(),
+    }
 }
 
 /// Checks a call's arguments.

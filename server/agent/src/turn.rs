@@ -46,7 +46,19 @@ impl<'a> Turn<'a> {
     ) -> Self {
         let (tools, specs) = (builtin.to_vec(), builtin.iter().map(|tool| tool.spec()).collect());
         let (repeats, usage) = Default::default();
-        Self { session, history, model, builtin, sources, tools, specs, window, repeats, usage, rounds: 0 }
+        Self {
+            session,
+            history,
+            model,
+            builtin,
+            sources,
+            tools,
+            specs,
+            window,
+            repeats,
+            usage,
+            rounds: 0,
+        }
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {
@@ -57,7 +69,7 @@ impl<'a> Turn<'a> {
     /// Works until the task is done or something stops it. Returns the `TurnEnded` event, stored but not yet shown.
     pub async fn run(mut self, max_rounds: u32) -> Result<Record> {
         let session = self.session;
-        let (outcome, text) = match session.control.cancelled.run_until_cancelled(self.work(max_rounds)).await {
+        let (outcome, text) = match session.control.unless_cancelled(self.work(max_rounds)).await {
             Some(Ok(ending)) => ending,
             Some(Err(error)) if error.is::<Refusal>() => (Outcome::Question, error.to_string()),
             Some(Err(error)) => (Outcome::Failed, format!("{error:#}")),
@@ -83,19 +95,36 @@ impl<'a> Turn<'a> {
             self.take_steering()?;
             if let Some(reply) = self.history.final_reply() {
                 match Nudge::needed(reply, &self.specs) {
-                    Some(nudge) if !nudged => self.record(Event::Nudged { text: nudge.prompt().into() })?,
+                    Some(nudge) if !nudged => {
+                        self.record(Event::Nudged { text: nudge.prompt().into() })?
+                    }
                     Some(Nudge::Leaked) => return Ok((Outcome::Failed, self.leak_report())),
-                    Some(Nudge::Cut) => return Ok((Outcome::Limit, "The model's reply was cut off twice at its output limit.".into())),
-                    _ if self.session.control.close_if_idle() => return Ok((Outcome::Done, reply.text.clone())),
+                    Some(Nudge::Cut) => {
+                        return Ok((
+                            Outcome::Limit,
+                            "The model's reply was cut off twice at its output limit.".into(),
+                        ));
+                    }
+                    _ if self.session.control.close_if_idle() => {
+                        return Ok((Outcome::Done, reply.text.clone()));
+                    }
                     _ => continue,
                 }
                 nudged = true;
             }
             if self.repeats.is_stuck() {
-                return Ok((Outcome::Limit, self.progress_report("because the model kept repeating the same call")));
+                return Ok((
+                    Outcome::Limit,
+                    self.progress_report("because the model kept repeating the same call"),
+                ));
             }
             if self.rounds == max_rounds {
-                return Ok((Outcome::Limit, self.progress_report(&format!("at the limit of {max_rounds} rounds (maxRounds)"))));
+                return Ok((
+                    Outcome::Limit,
+                    self.progress_report(&format!(
+                        "at the limit of {max_rounds} rounds (maxRounds)"
+                    )),
+                ));
             }
             self.ask_model().await?;
         }
@@ -115,9 +144,19 @@ impl<'a> Turn<'a> {
         let session = self.session;
         let mut overflows = 0;
         let reply = loop {
-            let request = Request { messages: &self.history.messages, tools: &self.specs, ..Request::default() };
-            match self.model.complete(request, &mut |progress| show_progress(session, progress)).await {
-                Err(model::Error::Overflow(_)) if overflows < MAX_OVERFLOWS => self.compact_after_overflow().await?,
+            let request = Request {
+                messages: &self.history.messages,
+                tools: &self.specs,
+                ..Request::default()
+            };
+            match self
+                .model
+                .complete(request, &mut |progress| show_progress(session, progress))
+                .await
+            {
+                Err(model::Error::Overflow(_)) if overflows < MAX_OVERFLOWS => {
+                    self.compact_after_overflow().await?
+                }
                 reply => break reply?,
             }
             overflows += 1;
@@ -156,6 +195,8 @@ pub(crate) fn show_progress(session: &Session, progress: Progress<'_>) {
         Progress::Text(text) => session.announce(Event::Text { text: text.into() }),
         Progress::Reasoning(text) => session.announce(Event::Reasoning { text: text.into() }),
         // A journal that cannot be written stops the turn at its next event.
-        Progress::Retrying { reason, wait } => drop(session.record(Event::Retrying { reason, seconds: wait.as_secs_f64() })),
+        Progress::Retrying { reason, wait } => {
+            drop(session.record(Event::Retrying { reason, seconds: wait.as_secs_f64() }))
+        }
     }
 }

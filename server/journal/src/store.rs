@@ -164,7 +164,8 @@ impl Journal {
         Ok(connection)
     }
 
-    pub(crate) fn make_folder(&self) -> Result<()> {
+    /// Makes the folder of the journal, for its owner alone.
+    pub fn make_folder(&self) -> Result<()> {
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

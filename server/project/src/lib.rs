@@ -1,1 +1,33 @@
 //! One open workspace: all that a front end calls.
+//!
+//! A process has one [`Host`], which opens a [`Project`] for each workspace. A front end hands what the user typed to
+//! [`Project::submit`] and draws the [`Update`]s that it gets from [`Host::subscribe`].
+//!
+//! A method whose doc says "at once" waits for nothing. The others may wait for a database, so a front end that
+//! must stay responsive calls them through [`Project::background`].
+
+mod commands;
+mod host;
+mod models;
+mod project;
+mod session;
+mod settings;
+mod task;
+mod templates;
+mod trust;
+mod turns;
+
+pub use agent::{Asking, one_line};
+pub use commands::{Command, Completion};
+pub use host::{Host, Update};
+pub use models::ModelChoice;
+pub use project::Project;
+pub use settings::Settings;
+pub use task::{Focus, Input, MAX_TASK_BYTES};
+pub use templates::Template;
+pub use turns::Submitted;
+
+/// A mistake in the settings or in what the user asked for, as opposed to a failure of the work.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Misuse(pub String);

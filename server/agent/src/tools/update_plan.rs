@@ -41,7 +41,11 @@ impl Tool for UpdatePlan {
     async fn run(&self, arguments: Value, cx: &Context<'_>) -> Result<Output> {
         let Arguments { steps } = parse(arguments)?;
         ensure!(steps.len() <= MAX_STEPS, "A plan has at most {MAX_STEPS} steps. Join some.");
-        let steps = steps.into_iter().map(|Step { step, status, result }| journal::Step { step, status, result: result.unwrap_or_default() });
+        let steps = steps.into_iter().map(|Step { step, status, result }| journal::Step {
+            step,
+            status,
+            result: result.unwrap_or_default(),
+        });
         cx.session.record(Event::Plan { steps: steps.collect() })?;
         Ok(String::from("The plan is updated.").into())
     }

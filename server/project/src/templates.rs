@@ -1,0 +1,81 @@
+//! Task templates: the Markdown files in `.dsh/tasks/`.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::{Misuse, Project};
+
+const MAX_TEMPLATES: usize = 100;
+
+#[derive(Clone, Debug)]
+pub struct Template {
+    /// The file's name in lower case, without `.md`. Submitting `/name` runs it.
+    pub name: String,
+    /// Its first line.
+    pub summary: String,
+    text: String,
+}
+
+impl Template {
+    /// What was typed after the command takes the place of `$ARGUMENTS`, or else comes last.
+    pub(crate) fn fill(&self, arguments: &str) -> String {
+        if self.text.contains("$ARGUMENTS") {
+            self.text.replace("$ARGUMENTS", arguments)
+        } else {
+            format!("{}\n\n{arguments}", self.text).trim_end().into()
+        }
+    }
+}
+
+impl Project {
+    /// At once, by name. A file that is empty or cannot be read is left out.
+    pub fn templates(&self) -> Vec<Template> {
+        let folder = self.root().join(".dsh/tasks").read_dir().into_iter().flatten().flatten();
+        let mut paths: Vec<_> =
+            folder.map(|entry| entry.path()).filter(|path| is_markdown(path)).collect();
+        paths.sort();
+        let template = |path: &Path| {
+            let text = self
+                .read_own(path)
+                .inspect_err(|error| tracing::warn!("{error:#}"))
+                .ok()?
+                .trim()
+                .to_owned();
+            let summary = agent::one_line(text.lines().next()?.trim_start_matches('#'));
+            Some(Template { name: command_name(path)?, summary, text })
+        };
+        paths.iter().take(MAX_TEMPLATES).filter_map(|path| template(path)).collect()
+    }
+
+    /// A command line's task: the text of the Markdown file or template that `argument` names, or else `argument` itself.
+    pub fn task_text(&self, argument: &str) -> Result<String> {
+        let path = Path::new(argument);
+        if !is_markdown(path) {
+            return Ok(argument.into());
+        }
+        if path.is_file() {
+            return Ok(files::read_text(path)?.replace("\r\n", "\n"));
+        }
+        let is_bare = path.parent() == Some(Path::new(""));
+        if let Some(template) = self
+            .templates()
+            .iter()
+            .find(|template| is_bare && Some(&template.name) == command_name(path).as_ref())
+        {
+            return Ok(template.fill(""));
+        }
+        let missing =
+            format!("There is no task file {argument}, here or in .dsh/tasks. Check its name.");
+        ensure!(argument.contains(char::is_whitespace) || !argument.is_ascii(), Misuse(missing));
+        Ok(argument.into())
+    }
+}
+
+fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+}
+
+fn command_name(path: &Path) -> Option<String> {
+    Some(path.file_stem()?.to_str()?.to_lowercase().replace([' ', '.'], "-"))
+}
