@@ -62,7 +62,7 @@ impl History {
             }
             Event::Steered { text } => self.request(Request { seq, text, is_task: false }),
             Event::Nudged { text } => self.push(seq, Message::User(text)),
-            Event::Undone { paths, .. } => {
+            Event::Undone { paths, .. } if !paths.is_empty() => {
                 self.close_open_calls(seq);
                 self.push(
                     seq,

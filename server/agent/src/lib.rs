@@ -18,7 +18,7 @@ pub use calls::one_line;
 pub use control::{Asking, Control};
 pub use history::History;
 pub use model::ToolSpec;
-pub use session::Session;
+pub use session::{Session, key_mark};
 pub use tool::{Context, Output, Tool, ToolSource, parse, spec};
 pub use turn::{Turn, result_budget};
 

@@ -1,5 +1,6 @@
 //! A session while one of its turns runs: the way to the journal, the front ends and the user.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
@@ -31,6 +32,11 @@ pub(crate) enum Refusal {
     Unattended(Question),
 }
 
+/// Stands for an API key in a snapshot. No text holds a NUL, so undo can put the key back.
+pub fn key_mark(key: &str) -> String {
+    format!("\0{}\0", &journal::digest(key)[..8])
+}
+
 impl Session {
     /// Stores the event, and only then shows it.
     pub fn record(&self, event: Event) -> Result<Record> {
@@ -54,7 +60,11 @@ impl Session {
 
     /// Keeps a file's text for undo, and returns its name.
     pub fn snapshot(&self, text: &str) -> Result<String> {
-        self.journal.save_snapshot(&self.id, text)
+        let mut text = Cow::from(text);
+        for key in self.keys.iter().filter(|key| text.contains(*key)).collect::<Vec<_>>() {
+            text = text.replace(key, &key_mark(key)).into();
+        }
+        self.journal.save_snapshot(&self.id, &text)
     }
 
     /// Returns once the agent's edits are on disk, so that no command sees stale files.

@@ -121,8 +121,12 @@ pub enum Event {
         path: String,
         before: Option<String>,
         after: String,
+        /// The file's legacy encoding, which its new text may no longer give away.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        encoding: Option<String>,
     },
     /// The edits to `paths` of the turn whose `TurnStarted` has the number `turn` were taken back.
+    /// With no paths: the user was told that the rest cannot be.
     Undone {
         turn: i64,
         paths: Vec<String>,
@@ -189,7 +193,11 @@ impl Event {
 
     /// Bookkeeping is stored, but is not sent to front ends.
     pub fn is_shown(&self) -> bool {
-        !matches!(self, Self::Instructions { .. } | Self::Edit { .. })
+        match self {
+            Self::Instructions { .. } | Self::Edit { .. } => false,
+            Self::Undone { paths, .. } => !paths.is_empty(),
+            _ => true,
+        }
     }
 }
 

@@ -34,6 +34,26 @@ const BUILTINS: &[Builtin] = &[
         },
     },
     Builtin {
+        name: "review",
+        arguments: "",
+        summary: "Show the last turn's edits",
+        run: |project, Input { session, .. }| {
+            blocking(project, move |project| Ok(project.review(session.as_ref())?.to_string()))
+        },
+    },
+    Builtin {
+        name: "undo",
+        arguments: "[file]",
+        summary: "Take back the last turn's edits",
+        run: |project, Input { text, session, .. }| {
+            let project = project.shared();
+            Ok(Submitted::Command(Box::pin(async move {
+                let only = Some(text.trim_start_matches('@')).filter(|file| !file.is_empty());
+                Ok(project.undo(session.as_ref(), only).await?.to_string())
+            })))
+        },
+    },
+    Builtin {
         name: "help",
         arguments: "",
         summary: "List the commands",

@@ -6,7 +6,9 @@
 //! A method whose doc says "at once" waits for nothing. The others may wait for a database, so a front end that
 //! must stay responsive calls them through [`Project::background`].
 
+mod changes;
 mod commands;
+mod edit_log;
 mod host;
 mod models;
 mod project;
@@ -18,6 +20,7 @@ mod trust;
 mod turns;
 
 pub use agent::{Asking, one_line};
+pub use changes::{FileChange, Review, Undone};
 pub use commands::{Command, Completion};
 pub use host::{Host, Update};
 pub use models::ModelChoice;
