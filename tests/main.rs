@@ -2,4 +2,6 @@
 
 mod support;
 
+mod mcp;
 mod turns;
+mod wire;

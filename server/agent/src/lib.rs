@@ -8,6 +8,7 @@ mod calls;
 mod compaction;
 mod control;
 mod history;
+pub mod mcp;
 mod nudge;
 mod session;
 mod tool;

@@ -40,8 +40,8 @@ pub trait Tool: Send + Sync {
 /// Tools that come and go: those of MCP servers.
 #[async_trait]
 pub trait ToolSource: Send + Sync {
-    /// The tools to offer in the next request.
-    async fn offered(&self, session: &Session) -> Vec<Arc<dyn Tool>>;
+    /// The tools to offer in the next request, described in about `budget` bytes at most.
+    async fn offered(&self, session: &Session, budget: usize) -> Vec<Arc<dyn Tool>>;
 
     /// A tool that the model called although it was not offered, such as one whose server is starting again.
     async fn find(&self, name: &str) -> Option<Arc<dyn Tool>>;

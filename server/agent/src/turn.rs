@@ -170,7 +170,7 @@ impl<'a> Turn<'a> {
         self.tools.truncate(self.builtin.len());
         self.specs.truncate(self.builtin.len());
         for source in self.sources {
-            for tool in source.offered(self.session).await {
+            for tool in source.offered(self.session, result_budget(self.window)).await {
                 self.specs.push(tool.spec());
                 self.tools.push(tool);
             }

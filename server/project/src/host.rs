@@ -109,6 +109,7 @@ impl Host {
         tokio::time::timeout(SHUTDOWN_WAIT, self.turns.wait()).await.ok();
         for project in &projects {
             project.sessions.lock().unwrap().clear();
+            project.mcp.shutdown().await;
         }
     }
 }

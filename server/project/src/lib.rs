@@ -10,6 +10,7 @@ mod changes;
 mod commands;
 mod edit_log;
 mod host;
+mod mcp;
 mod models;
 mod project;
 mod session;

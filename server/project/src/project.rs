@@ -19,6 +19,7 @@ pub struct Project {
     pub(crate) sessions: Mutex<HashMap<SessionId, Live>>,
     /// The model that the user picked for new sessions.
     pub(crate) model: Mutex<Option<String>>,
+    pub(crate) mcp: Arc<agent::mcp::Servers>,
     settings: Mutex<Option<(Sources, Arc<Settings>)>>,
     this: Weak<Self>,
 }
@@ -32,6 +33,7 @@ impl Project {
             workspace,
             sessions: Mutex::default(),
             model: Mutex::default(),
+            mcp: Arc::default(),
             settings: Mutex::default(),
             this: this.clone(),
         })

@@ -71,8 +71,8 @@ impl Start {
         agent::tools::builtin()
     }
 
-    fn tool_sources(&self) -> Vec<Arc<dyn ToolSource>> {
-        Vec::new()
+    async fn tool_sources(&self) -> Vec<Arc<dyn ToolSource>> {
+        vec![self.project.mcp_servers(&self.settings).await]
     }
 
     async fn turn(&self, tools: &[Arc<dyn Tool>]) -> Result<Record> {
@@ -80,7 +80,7 @@ impl Start {
         let journal = &project.host.journal;
         let workspace = project.workspace.clone();
         tokio::task::spawn_blocking(move || workspace.find_secrets());
-        let sources = self.tool_sources();
+        let sources = self.tool_sources().await;
 
         let mut history = History::default();
         if !self.is_new {

@@ -39,6 +39,8 @@ pub struct Settings {
     pub max_rounds: NonZeroU32,
     /// The seconds after which a command is ended.
     pub command_timeout: NonZeroU64,
+    /// MCP servers whose tools the agent may use, by name.
+    pub mcp_servers: BTreeMap<String, agent::mcp::ServerConfig>,
 
     /// What the user should know, such as that the project's settings are not trusted.
     #[serde(skip)]
@@ -62,6 +64,7 @@ impl Default for Settings {
             workspace: None,
             max_rounds: NonZeroU32::new(25).unwrap(),
             command_timeout: NonZeroU64::new(60).unwrap(),
+            mcp_servers: BTreeMap::new(),
             notices: Vec::new(),
             unusable: HashMap::new(),
             user_file: PathBuf::new(),
