@@ -1,6 +1,7 @@
 //! Replacing a file so that it is whole at every moment, old or new.
 
 use std::fs::{self, File, Metadata};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
@@ -8,8 +9,6 @@ use anyhow::Result;
 use tempfile::{Builder, NamedTempFile};
 
 use crate::canonical;
-
-const TEMPORARY_PREFIX: &str = ".workdsh-";
 
 /// Makes parent folders, writes through a symlink, and keeps the file's mode and owner.
 pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -37,7 +36,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         Some(old) if old.permissions().readonly() => return Err(ErrorKind::PermissionDenied.into()),
         Some(_) => {}
     }
-    stage(folder, |file| fill(file, old.as_ref(), bytes))?.persist(path)?;
+    stage(folder, path, |file| fill(file, old.as_ref(), bytes))?.persist(path)?;
     Ok(())
 }
 
@@ -59,11 +58,12 @@ fn fill(mut file: &File, old: Option<&Metadata>, bytes: &[u8]) -> io::Result<()>
     file.sync_data()
 }
 
-/// A complete temporary file in `folder`.
-fn stage(folder: &Path, fill: impl Fn(&File) -> io::Result<()>) -> io::Result<NamedTempFile> {
-    let mut builder = Builder::new();
-    builder.prefix(TEMPORARY_PREFIX);
-
+/// A complete temporary file beside `path`. Its lock says that its writer lives.
+fn stage(
+    folder: &Path,
+    path: &Path,
+    fill: impl Fn(&File) -> io::Result<()>,
+) -> io::Result<NamedTempFile> {
     // Here the file gets a name only once it is written, so a kill meanwhile leaves nothing behind.
     #[cfg(target_os = "linux")]
     {
@@ -73,16 +73,35 @@ fn stage(folder: &Path, fill: impl Fn(&File) -> io::Result<()>) -> io::Result<Na
 
         let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
         if let Ok(file) = open(folder, flags, 0o666.into()).map(File::from) {
+            _ = file.try_lock();
             fill(&file)?;
             let source = format!("/proc/self/fd/{}", file.as_raw_fd());
             let link = |name: &Path| Ok(linkat(CWD, &source, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
-            if let Ok(named) = builder.make_in(folder, link) {
+            if let Ok(named) = give_name(folder, path, link) {
                 return Ok(NamedTempFile::from_parts(file, named.into_temp_path()));
             }
         }
     }
 
-    let named = builder.make_in(folder, |name| File::create_new(name))?;
+    let named = give_name(folder, path, |name| File::create_new(name))?;
+    _ = named.as_file().try_lock();
     fill(named.as_file())?;
     Ok(named)
+}
+
+/// The name follows from `path`, so that the next write finds and removes what a kill left.
+fn give_name<T>(
+    folder: &Path,
+    path: &Path,
+    make: impl Fn(&Path) -> io::Result<T>,
+) -> io::Result<NamedTempFile<T>> {
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(path.file_name());
+    let name = format!(".workdsh-{hash:x}");
+    Builder::new().prefix(&name).rand_bytes(0).make_in(folder, &make).or_else(|_| {
+        let taken = folder.join(&name);
+        if taken.is_file() && File::open(&taken).is_ok_and(|file| file.try_lock().is_ok()) {
+            _ = fs::remove_file(taken);
+        }
+        Builder::new().prefix(&name).make_in(folder, &make)
+    })
 }

@@ -25,7 +25,7 @@ use crate::{Workspace, blocking, clip};
 /// Of a longer line only the part around the match is shown.
 const MAX_LINE_BYTES: usize = 300;
 
-const MAX_QUERY_BYTES: usize = 10_000;
+const MAX_REGEX_BYTES: usize = 10_000;
 
 /// A file's start tells whether it is text, and in which encoding. The rest is streamed.
 const HEAD_BYTES: usize = 256 << 10;
@@ -72,9 +72,6 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(workspace: &'a Workspace, query: &Query, caller: Weak<()>) -> Result<Self> {
-        let size: usize =
-            [&query.pattern, &query.content].into_iter().flatten().map(String::len).sum();
-        ensure!(size <= MAX_QUERY_BYTES, "A search may have {MAX_QUERY_BYTES} bytes. Shorten it.");
         let names = query.pattern.as_deref().map(|glob| Names::new(workspace.root(), glob));
         let (names, content) =
             (names.transpose()?, query.content.as_deref().map(regex).transpose()?);
@@ -194,6 +191,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn regex(pattern: &str) -> Result<RegexMatcher> {
+    ensure!(
+        pattern.len() <= MAX_REGEX_BYTES,
+        "`content` may have {MAX_REGEX_BYTES} bytes. Shorten it."
+    );
     let mut builder = RegexMatcherBuilder::new();
     builder.multi_line(true).crlf(true).size_limit(10 << 20).build(pattern).map_err(|error| {
         anyhow!(

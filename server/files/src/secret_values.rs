@@ -14,8 +14,22 @@ pub(crate) enum Kind {
     Key,
 }
 
-const TELLING_NAMES: &[&str] =
-    &["key", "secret", "token", "pass", "pwd", "credential", "auth", "salt", "private", "dsn"];
+const TELLING_WORDS: &[&str] = &[
+    "auth",
+    "credential",
+    "credentials",
+    "dsn",
+    "key",
+    "pass",
+    "passphrase",
+    "passwd",
+    "password",
+    "private",
+    "pwd",
+    "salt",
+    "secret",
+    "token",
+];
 
 /// Stand-ins that are also everyday words in code.
 const PLAIN_WORDS: &[&str] = &[
@@ -91,16 +105,16 @@ pub(crate) fn needles(kind: Kind, text: &str) -> Vec<Needle> {
                 hide(body, 0);
             }
         }
-        if let Some(password) = url_password(line).filter(|word| is_secret(word, true)) {
+        if let Some(password) = url_password(line).filter(|word| is_secret("password", word)) {
             hide(password, 0);
         }
         for (name, value) in pairs {
             let name = name.to_ascii_lowercase();
-            let telling = TELLING_NAMES.iter().any(|word| name.contains(word));
+            let telling = TELLING_WORDS.iter().any(|word| name.contains(word));
             if kind == Kind::Settings && !telling {
                 continue;
             }
-            if is_secret(value, telling) {
+            if is_secret(&name, value) {
                 hide(value, 0);
                 // A program prints `\n` as a line break.
                 let parts = value.split("\\n").filter(|part| !part.starts_with("-----"));
@@ -151,13 +165,18 @@ fn url_password(text: &str) -> Option<&str> {
 }
 
 /// Whether to hide the value wherever it occurs.
-fn is_secret(value: &str, telling_name: bool) -> bool {
-    let has = |test: fn(char) -> bool| value.contains(test);
-    let random = has(|c| c.is_ascii_digit()) && has(char::is_alphabetic);
-    let least = match (telling_name, random) {
-        (true, _) => 6,
-        (false, true) => 8,
-        (false, false) => 16,
+fn is_secret(name: &str, value: &str) -> bool {
+    let digits = value.chars().filter(char::is_ascii_digit).count();
+    // `API_TOKEN` is one for certain; `MAX_TOKENS` and `AUTH_PROVIDER` only hint at one.
+    let certain = TELLING_WORDS.iter().any(|word| name.trim_end().ends_with(word));
+    let hinted = TELLING_WORDS.iter().any(|word| name.contains(word));
+    let suspect = digits < value.len() && (hinted || digits > 0);
+    let least = if certain {
+        6
+    } else if suspect {
+        8
+    } else {
+        12
     };
     value.len() >= least && !is_trivial(value) && !is_reference(value)
 }
@@ -235,8 +254,8 @@ mod tests {
 
     #[test]
     fn everyday_words_stay_in_code() {
-        let file = "DEBUG=true\nPORT=3000\nMODE=development\nURL=http://localhost:3000\nAPP=my-shop\nDB_PASSWORD=postgres\nMAX_TOKENS=4096\n";
-        let code = "true 3000 development http://localhost:3000 my-shop postgres 4096";
+        let file = "DEBUG=true\nPORT=3000\nMODE=development\nURL=http://localhost:3000\nAPP=my-shop\nDB_PASSWORD=postgres\nMAX_TOKENS=128000\nAUTH_PROVIDER=github\n";
+        let code = "true 3000 development http://localhost:3000 my-shop postgres 128000 github";
         check(".env", file, code, code);
         check(
             ".env",

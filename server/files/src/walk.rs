@@ -4,8 +4,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 use ignore::WalkBuilder;
+
+/// Also bounds how deep braces nest.
+const MAX_GLOB_BYTES: usize = 1000;
 
 pub(crate) fn is_always_skipped(name: &OsStr) -> bool {
     name == ".git" || name == "node_modules"
@@ -27,11 +30,17 @@ pub(crate) struct Names {
     root: PathBuf,
     /// The part before the first wildcard. Nothing beside it needs a visit.
     fixed: PathBuf,
-    glob: GlobMatcher,
+    glob: GlobSet,
+    /// It may name a folder. With a final `*` it doesn't, or `src/*` would take in all below `src`.
+    folders: bool,
 }
 
 impl Names {
     pub fn new(root: &Path, pattern: &str) -> Result<Self> {
+        ensure!(
+            pattern.len() <= MAX_GLOB_BYTES,
+            "`pattern` may have {MAX_GLOB_BYTES} bytes. Shorten it."
+        );
         let within = Path::new(pattern).strip_prefix(root).ok().and_then(Path::to_str);
         let glob = within.unwrap_or(pattern).trim_end_matches('/');
         ensure!(
@@ -45,16 +54,17 @@ impl Names {
         };
         let literal = |part: &&str| !part.contains(['*', '?', '[', '{', '\\']);
         let fixed = root.join(glob.split('/').take_while(literal).collect::<PathBuf>());
-        // A folder such as `[id]` is far more often meant as it is than as a class of characters.
-        let glob = if root.join(glob.split('*').next().unwrap_or_default()).exists() {
-            glob.replace('[', "[[]")
-        } else {
-            glob
-        };
-        let glob = GlobBuilder::new(&glob).literal_separator(true).build().map_err(|error| {
-            anyhow!("`pattern` must be a glob, such as src/**/*.rs: {}.", error.kind())
-        })?;
-        Ok(Self { root: root.into(), fixed, glob: glob.compile_matcher() })
+        let folders = !glob.rsplit('/').take(1).any(|last| last.contains('*'));
+        let parse = |glob: &str| GlobBuilder::new(glob).literal_separator(true).build();
+        // `[id]` is a class of characters, but also the name of a folder in many web projects.
+        let as_written =
+            glob.contains('[').then(|| parse(&glob.replace('[', "[[]")).ok()).flatten();
+        let glob = parse(&glob)
+            .and_then(|glob| GlobSet::new(as_written.into_iter().chain([glob])))
+            .map_err(|error| {
+                anyhow!("`pattern` must be a glob, such as src/**/*.rs: {}.", error.kind())
+            })?;
+        Ok(Self { root: root.into(), fixed, glob, folders })
     }
 
     pub fn may_be_in(&self, folder: &Path) -> bool {
@@ -63,9 +73,7 @@ impl Names {
 
     pub fn matches(&self, path: &Path) -> bool {
         let relative = path.strip_prefix(&self.root).unwrap_or(path);
-        // `*` would otherwise take in every folder, and so `src/*` all below `src`.
-        let names_folders = !self.glob.glob().glob().rsplit('/').take(1).any(|s| s.contains('*'));
-        let tried = if names_folders { usize::MAX } else { 1 };
+        let tried = if self.folders { usize::MAX } else { 1 };
         relative.ancestors().take(tried).any(|part| self.glob.is_match(part))
     }
 }
