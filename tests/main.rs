@@ -2,6 +2,8 @@
 
 mod support;
 
+mod files;
 mod mcp;
+mod search;
 mod turns;
 mod wire;
