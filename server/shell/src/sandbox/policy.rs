@@ -1,0 +1,142 @@
+//! Which paths a command may write, may not read and may not change. All are canonical.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Result, bail};
+
+use super::places::*;
+use super::repository;
+use crate::Settings;
+use crate::environment::{home, program_folders};
+
+pub(super) struct Policy {
+    pub workspace: PathBuf,
+    /// These exist, and none is inside another.
+    pub writable: Vec<PathBuf>,
+    pub hidden: BTreeSet<PathBuf>,
+    /// Inside what is writable, but run or obeyed outside the sandbox. They need not exist.
+    pub guarded: BTreeSet<PathBuf>,
+}
+
+impl Policy {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let workspace = settings.workspace.clone();
+        let home = resolved(&home().unwrap_or_else(|| "/nonexistent".into()));
+        let programs = program_folders();
+        let git = repository::survey(&workspace, &home);
+        let chosen: Vec<_> = (settings.writable.iter())
+            .map(|path| path.strip_prefix("~").map_or(workspace.join(path), |rest| home.join(rest)))
+            .map(|path| resolved(&path))
+            .collect();
+
+        let writable = [workspace.clone()].into_iter().chain(git.shared_folders);
+        let writable = writable.chain(caches(&home, &programs)).chain(chosen.iter().cloned());
+        let writable = outermost(writable.filter_map(|path| path.canonicalize().ok()).collect());
+
+        let mut hidden: BTreeSet<_> = secrets(&home).map(|path| resolved(&path)).collect();
+        hidden.retain(|path| !chosen.contains(path));
+        hidden.extend(settings.own.iter().map(|path| resolved(path)));
+        let hidden = BTreeSet::from_iter(outermost(hidden));
+        if let Some(path) = hidden.iter().find(|path| workspace.starts_with(path)) {
+            bail!("the workspace is in {}, which commands must not read", path.display());
+        }
+
+        let obeyed = OBEYED.split_whitespace().chain(SECRET.split_whitespace());
+        let guarded = (git.obeyed.into_iter().chain(programs))
+            .chain(obeyed.map(|name| home.join(name)))
+            .chain(settings.own.iter().cloned())
+            .chain([workspace.join(".dsh/config.json")]);
+        let mut policy = Self { workspace, writable, hidden, guarded: BTreeSet::new() };
+        // Both a link and what it points to, since changing either changes what is read.
+        let guarded = guarded.flat_map(|path| [resolved(&path), path]);
+        policy.guarded = guarded.filter(|path| policy.is_below_writable(path)).collect();
+        policy.guarded.retain(|path| !chosen.contains(path) && !policy.workspace.starts_with(path));
+        Ok(policy)
+    }
+
+    pub fn is_below_writable(&self, path: &Path) -> bool {
+        self.writable.iter().any(|root| path != root && path.starts_with(root))
+    }
+
+    /// The folders that could be renamed to put another file in the place of `path`, outermost first.
+    pub fn way_to<'a>(&self, path: &'a Path) -> Vec<&'a Path> {
+        let mut way: Vec<_> =
+            path.ancestors().skip(1).take_while(|up| self.is_below_writable(up)).collect();
+        way.reverse();
+        way
+    }
+
+    /// The guarded paths that the kernel can hold fixed now.
+    pub fn fixable(&self) -> impl Iterator<Item = &Path> {
+        let plain = |path: &&Path| path.symlink_metadata().is_ok_and(|found| !found.is_symlink());
+        let direct = |path: &&Path| self.way_to(path).iter().all(plain);
+        self.guarded
+            .iter()
+            .map(PathBuf::as_path)
+            .filter(plain)
+            .filter(direct)
+            .collect::<Vec<_>>()
+            .into_iter()
+    }
+}
+
+/// With links followed, as far as the path exists.
+pub(super) fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolved(parent).join(name),
+        _ => path.to_owned(),
+    })
+}
+
+fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    let mut paths = Vec::from_iter(paths);
+    paths.dedup_by(|path, earlier| path.starts_with(earlier));
+    paths
+}
+
+fn named_by(variable: &str) -> Vec<PathBuf> {
+    let value = env::var_os(variable).unwrap_or_default();
+    env::split_paths(&value).filter(|path| path.is_absolute()).collect()
+}
+
+/// Where a variable has moved the place to, if one has.
+fn moved(place: &str) -> Option<PathBuf> {
+    MOVED_BY.iter().find_map(|(folder, variable)| {
+        let rest = Path::new(place).strip_prefix(folder).ok()?;
+        Some(named_by(variable).first()?.join(rest))
+    })
+}
+
+fn caches(home: &Path, programs: &[PathBuf]) -> Vec<PathBuf> {
+    let mut caches: Vec<_> = CACHE_VARIABLES.iter().flat_map(|name| named_by(name)).collect();
+    caches.iter().for_each(|path| drop(fs::create_dir_all(path)));
+    for &(place, program) in CACHES {
+        let path = moved(place).unwrap_or_else(|| match place.strip_prefix(".cache/") {
+            Some(name) if cfg!(target_os = "macos") && name != "uv" && name != "zig" => {
+                home.join("Library/Caches").join(name)
+            }
+            _ => home.join(place),
+        });
+        let installed = |name| programs.iter().any(|folder| folder.join(name).is_file());
+        if path.exists() || program.is_some_and(installed) && fs::create_dir_all(&path).is_ok() {
+            caches.push(path);
+        }
+    }
+    caches
+}
+
+fn secrets(home: &Path) -> impl Iterator<Item = PathBuf> {
+    let has_login = |place: &&str| {
+        let text = fs::read(home.join(place)).unwrap_or_default().to_ascii_lowercase();
+        SIGNS_OF_LOGIN.iter().any(|sign| String::from_utf8_lossy(&text).contains(sign))
+    };
+    (SECRET.split_whitespace())
+        .chain(SECRET_IF_LOGIN.split_whitespace().filter(has_login))
+        .chain(SECRET_ON_MACOS.iter().copied().filter(|_| cfg!(target_os = "macos")))
+        .flat_map(|place| moved(place).into_iter().chain([home.join(place)]))
+        .chain(
+            SECRET_VARIABLES.iter().flat_map(|name| named_by(name)).filter(|path| path.is_file()),
+        )
+}
