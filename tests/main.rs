@@ -2,6 +2,7 @@
 
 mod support;
 
+mod commands;
 mod files;
 mod mcp;
 mod search;

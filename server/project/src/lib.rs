@@ -13,6 +13,7 @@ mod host;
 mod mcp;
 mod models;
 mod project;
+mod sandbox;
 mod session;
 mod settings;
 mod task;

@@ -1,7 +1,7 @@
 //! One turn, from claiming its session to handing it to the forge.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use agent::{Control, History, Session, Tool, ToolSource, Turn};
 use anyhow::{Context, Result, ensure};
@@ -68,7 +68,8 @@ impl Start {
     }
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        agent::tools::builtin()
+        let timeout = Duration::from_secs(self.settings.command_timeout.get());
+        agent::tools::builtin(self.project.shell(&self.settings), timeout)
     }
 
     async fn tool_sources(&self) -> Vec<Arc<dyn ToolSource>> {

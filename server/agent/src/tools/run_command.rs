@@ -68,7 +68,12 @@ impl Tool for RunCommand {
 
 impl RunCommand {
     /// Asks at most one question, which holds every reason to ask.
-    async fn grant(&self, command: &str, wanted: Option<Wanted>, cx: &Context<'_>) -> Result<Access> {
+    async fn grant(
+        &self,
+        command: &str,
+        wanted: Option<Wanted>,
+        cx: &Context<'_>,
+    ) -> Result<Access> {
         let verdict = self.shell.screen(command)?;
         let mut reasons = match verdict {
             Verdict::Run => Vec::new(),
@@ -96,15 +101,24 @@ impl RunCommand {
                 Some(kind) => format!("commands {kind}"),
                 None => format!("command, {access:?}: {command}"),
             };
-            cx.ask(Question { title: format!("Run `{command}`"), reason: reasons.join(" "), scope })
-                .await?;
+            cx.ask(Question {
+                title: format!("Run `{command}`"),
+                reason: reasons.join(" "),
+                scope,
+            })
+            .await?;
         }
         Ok(access)
     }
 }
 
 /// Words a report for the model, once the user has decided on any tampering.
-pub(super) async fn tell(report: Report, command: &str, shell: &Shell, cx: &Context<'_>) -> Result<Output> {
+pub(super) async fn tell(
+    report: Report,
+    command: &str,
+    shell: &Shell,
+    cx: &Context<'_>,
+) -> Result<Output> {
     let Report { ending, output, job, sandboxed, tampering } = report;
     let mask = |text: &str| cx.session.hide_keys(&cx.session.workspace.mask(text));
     let mut text = output.text(cx.budget.saturating_sub(NOTES_BYTES), mask);

@@ -16,6 +16,7 @@ use serde::Deserialize;
 pub(crate) use sources::Sources;
 
 use crate::Misuse;
+use crate::sandbox::SandboxSettings;
 
 /// WorkDSH's settings. In any text, `${NAME}` stands for that environment variable.
 #[derive(Deserialize, JsonSchema)]
@@ -39,6 +40,8 @@ pub struct Settings {
     pub max_rounds: NonZeroU32,
     /// The seconds after which a command is ended.
     pub command_timeout: NonZeroU64,
+    /// What commands may do without asking.
+    pub(crate) sandbox: SandboxSettings,
     /// MCP servers whose tools the agent may use, by name.
     pub mcp_servers: BTreeMap<String, agent::mcp::ServerConfig>,
 
@@ -65,6 +68,7 @@ impl Default for Settings {
             max_rounds: NonZeroU32::new(25).unwrap(),
             command_timeout: NonZeroU64::new(60).unwrap(),
             mcp_servers: BTreeMap::new(),
+            sandbox: SandboxSettings::default(),
             notices: Vec::new(),
             unusable: HashMap::new(),
             user_file: PathBuf::new(),

@@ -145,9 +145,8 @@ impl Walk {
                 }
             }
             "file_redirect" if source[node.byte_range()].contains('>') => {
-                if field("destination")
-                    .is_some_and(|to| is_disk(&self.path(&self.text(to, source))))
-                {
+                let file = field("destination").map(|file| self.path(&self.text(file, source)));
+                if is_disk(&file.unwrap_or_default()) {
                     self.note(Verdict::Refuse("would overwrite a disk"));
                 }
             }

@@ -137,7 +137,10 @@ pub(crate) struct Cloned {
 impl Cloned {
     pub(super) fn new(pid: Pid) -> io::Result<Self> {
         let exit = pidfd_open(pid, PidfdFlags::empty()).map_err(io::Error::from);
-        let exit = exit.and_then(|exit| AsyncFd::with_interest(exit, Interest::READABLE));
+        let exit = exit.and_then(|exit| {
+            // SAFETY: it owns the descriptor, which nothing closes or replaces.
+            Ok(unsafe { AsyncFd::register_with_interest(exit, Interest::READABLE) }?)
+        });
         Ok(Self { pid: Some(pid), exit: exit.inspect_err(|_| dismiss(pid))? })
     }
 
