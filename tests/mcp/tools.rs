@@ -93,17 +93,18 @@ fn a_tool_asks_first_unless_it_is_allowed() {
 }
 
 #[test]
-fn a_server_gets_its_own_variables_and_no_key_of_a_model() {
+fn a_server_gets_its_own_variables_and_no_other_secret() {
     let world = faulty("")
-        .set("mcpServers.s.env", json!({"OWN": "${GIVEN}", "PORT": 80}))
-        .env("GIVEN", "given");
+        .set("mcpServers.s.env", json!({"OWN_TOKEN": "${GIVEN_TOKEN}", "PORT": 80}))
+        .env("GIVEN_TOKEN", "given");
     let world = world
         .env("DEEPSEEK_API_KEY", "short")
         .env("COPY", API_KEY)
         .script([uses("s__env"), text("Done.")]);
     let variables: Value = serde_json::from_str(&world.task("Go").ok().results()[0]).unwrap();
-    let values = ["OWN", "PORT", "DEEPSEEK_API_KEY", "COPY"].map(|name| variables[name].as_str());
-    assert_eq!(values, [Some("given"), Some("80"), None, None]);
+    let values = ["OWN_TOKEN", "PORT", "GIVEN_TOKEN", "DEEPSEEK_API_KEY", "COPY"]
+        .map(|name| variables[name].as_str());
+    assert_eq!(values, [Some("given"), Some("80"), None, None, None]);
 }
 
 #[test]

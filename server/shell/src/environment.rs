@@ -56,7 +56,8 @@ pub(crate) fn for_commands(keys: &[String]) -> Environment {
     variables
 }
 
-fn withheld(name: &str, value: &str, keys: &[String]) -> bool {
+/// Whether a variable holds a secret, or one of the models' `keys`, and so is kept from child processes.
+pub fn withheld(name: &str, value: &str, keys: &[String]) -> bool {
     let name = name.to_ascii_uppercase();
     let telling = |word: &str| {
         SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end))

@@ -17,6 +17,7 @@ mod sandbox;
 mod screen;
 mod shell;
 
+pub use environment::withheld;
 pub use output::Output;
 pub use sandbox::Tampering;
 pub use screen::Verdict;

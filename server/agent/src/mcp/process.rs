@@ -34,10 +34,7 @@ impl Process {
         let mut command = Command::new(program);
         command.args(config.args.iter().map(|arg| &arg.0)).current_dir(folder);
         for (name, value) in std::env::vars_os() {
-            let is_key = model::PROVIDERS
-                .iter()
-                .any(|provider| provider.key_variable.is_some_and(|key| name == key));
-            if is_key || around.keys.iter().any(|key| value.to_string_lossy().contains(key)) {
+            if shell::withheld(&name.to_string_lossy(), &value.to_string_lossy(), &around.keys) {
                 command.env_remove(name);
             }
         }
