@@ -1,5 +1,6 @@
 //! One settings file: JSON with comments, whose faults are named with their line and column.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use jsonc_parser::common::Ranged;
@@ -28,7 +29,11 @@ impl File {
         if self.text.len() > MAX_BYTES {
             return Err(self.fault_at(0, "A settings file has at most 1 MiB."));
         }
-        match self.tree()?.map(Value::from) {
+        let tree = self.tree()?;
+        if let Some(again) = tree.as_ref().and_then(repeated_key) {
+            return Err(self.fault_at(again.start(), &format!("`{}` is set twice. Keep one.", again.name.as_str())));
+        }
+        match tree.map(Value::from) {
             None => Ok(Map::new()),
             Some(Value::Object(settings)) => Ok(settings),
             Some(_) => Err(self.fault_at(0, "The settings must be one object, in braces.")),
@@ -89,6 +94,13 @@ impl File {
         );
         Misuse(format!("{}:{line}:{column}: {message}", self.path.display()))
     }
+}
+
+/// JSON would quietly keep the last of the two.
+fn repeated_key<'a>(value: &'a ast::Value<'a>) -> Option<&'a ast::ObjectProp<'a>> {
+    let mut seen = HashSet::new();
+    let mut properties = value.as_object()?.properties.iter();
+    properties.find_map(|property| if seen.insert(property.name.as_str()) { repeated_key(&property.value) } else { Some(property) })
 }
 
 /// Puts serde's complaint in a user's words. A misplaced text may be a key, so it is not quoted.
