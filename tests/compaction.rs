@@ -8,8 +8,11 @@ const OVERFLOW: &str = "This model's maximum context length is exceeded.";
 
 /// A world with the files `0` to `99`, of about 1 kB each.
 fn world(window: usize) -> World {
-    let world = World::new().set("model.contextWindow", json!(window)).set("maxRounds", json!(2000));
-    (0..100).fold(world, |world, name| world.file(name.to_string(), format!("file {name} {}\n", "word ".repeat(200))))
+    let world =
+        World::new().set("model.contextWindow", json!(window)).set("maxRounds", json!(2000));
+    (0..100).fold(world, |world, name| {
+        world.file(name.to_string(), format!("file {name} {}\n", "word ".repeat(200)))
+    })
 }
 
 fn reads(names: std::ops::Range<usize>) -> impl Iterator<Item = Reply> {
@@ -48,7 +51,8 @@ fn a_thousand_rounds_keep_the_first_demand_in_flat_memory() {
 
 #[test]
 fn the_current_task_stands_word_for_word_after_an_earlier_one() {
-    let world = world(8000).script([text("A is done.")]).script(reads(0..30)).script([text("B is done.")]);
+    let world =
+        world(8000).script([text("A is done.")]).script(reads(0..30)).script([text("B is done.")]);
     world.model.side.otherwise(|_| text("The notes."));
     world.task("Task A: use tabs").ok();
     world.run(&["run", "Task B: read it all", "--continue"]).ok();
@@ -65,7 +69,10 @@ fn the_current_task_stands_word_for_word_after_an_earlier_one() {
 fn a_failed_or_empty_summary_loses_nothing() {
     let failures: [fn() -> Reply; 2] = [|| text(" \n"), || error(400, "No.")];
     for failure in failures {
-        let world = world(8000).set("model.maxRetries", json!(0)).script(reads(0..40)).script([text("Done.")]);
+        let world = world(8000)
+            .set("model.maxRetries", json!(0))
+            .script(reads(0..40))
+            .script([text("Done.")]);
         world.model.side.otherwise(move |_| failure());
         let run = world.task("Read it all").exits(1);
         assert_has(run.ending(), "kept whole");
@@ -80,7 +87,9 @@ fn a_failed_or_empty_summary_loses_nothing() {
 #[test]
 fn calls_and_their_results_stay_together_also_after_a_reload() {
     // The scripted model refuses any history that parts them. Batches of each size move the cut about.
-    let batch = |size: usize| calls((0..size).map(|index| ("read_file", json!({"path": (size * 7 + index).to_string()}))));
+    let batch = |size: usize| {
+        calls((0..size).map(|index| ("read_file", json!({"path": (size * 7 + index).to_string()}))))
+    };
     let world = world(8000).script((1..12).map(batch)).script([text("Done."), text("Still here.")]);
     world.model.side.otherwise(|_| text("The notes."));
     assert!(world.task("Read in batches").ok().events("compacted").len() > 1);
@@ -95,7 +104,10 @@ fn a_history_of_twice_the_window_is_summarised_in_pieces_that_fit() {
     world.task("Read it all").ok();
     world.model.rounds.otherwise(within(32_000, || text("Still here.")));
     world.model.side.otherwise(within(32_000, || text("The notes.")));
-    assert_eq!(world.run(&["run", "Go on", "--continue", "--model", "small"]).ok().stdout, "Still here.\n");
+    assert_eq!(
+        world.run(&["run", "Go on", "--continue", "--model", "small"]).ok().stdout,
+        "Still here.\n"
+    );
     let pieces = world.model.side.requests();
     assert!(pieces.len() > 2 && pieces.iter().all(|piece| piece.text.len() <= 32_000));
     assert_has(pieces[1].last(), "<notes>\nThe notes.");
@@ -105,9 +117,11 @@ fn a_history_of_twice_the_window_is_summarised_in_pieces_that_fit() {
 fn a_providers_overflow_error_compacts_and_goes_on() {
     let world = world(128_000);
     let round = AtomicUsize::new(0);
-    world.model.rounds.otherwise(within(20_000, move || match round.fetch_add(1, Ordering::Relaxed) {
-        name @ 0..50 => read(&name.to_string()),
-        _ => text("Done."),
+    world.model.rounds.otherwise(within(20_000, move || {
+        match round.fetch_add(1, Ordering::Relaxed) {
+            name @ 0..50 => read(&name.to_string()),
+            _ => text("Done."),
+        }
     }));
     world.model.side.otherwise(within(20_000, || text("The notes.")));
     let run = world.task("Read it all").ok();

@@ -6,7 +6,10 @@ use crate::support::*;
 const SLOW: &str = "echo x >> began; sleep 600";
 
 fn slow_then_write() -> Reply {
-    calls([("run_command", json!({"command": SLOW})), ("write_file", json!({"path": "second", "content": "2"}))])
+    calls([
+        ("run_command", json!({"command": SLOW})),
+        ("write_file", json!({"path": "second", "content": "2"})),
+    ])
 }
 
 fn interrupt(world: &World, signal: i32) -> Run {
@@ -34,7 +37,10 @@ fn resume_reports_the_command_that_may_have_run_and_makes_the_call_that_did_not(
         let world = World::new().script([slow_then_write(), text("Finished.")]);
         interrupt(&world, signal);
         assert_eq!(world.run(&["resume", "--json", "--yes"]).ok().ending(), "Finished.");
-        assert_eq!(world.query("SELECT status FROM tool_calls ORDER BY seq"), ["interrupted", "ok"]);
+        assert_eq!(
+            world.query("SELECT status FROM tool_calls ORDER BY seq"),
+            ["interrupted", "ok"]
+        );
         assert_eq!((world.read("began"), world.read("second")), ("x\n".into(), "2".into()));
     }
 }
@@ -52,7 +58,9 @@ fn a_cancel_in_mid_stream_stores_no_half_reply() {
 
 #[test]
 fn a_question_with_nobody_to_ask_stops_the_turn_until_it_is_resumed() {
-    let world = World::new().file("../outside.txt", "far away").script([read("../outside.txt"), text("Read.")]);
+    let world = World::new()
+        .file("../outside.txt", "far away")
+        .script([read("../outside.txt"), text("Read.")]);
     assert_has(world.task("Go").exits(3).ending(), "outside.txt");
     world.run(&["resume"]).exits(3);
     assert_eq!(world.model.rounds.count(), 1);
@@ -83,7 +91,9 @@ fn eight_processes_start_on_a_fresh_journal_and_lose_no_turn() {
             scope.spawn(move || {
                 let session = world.task(&format!("Write {process}-0")).ok().session();
                 for turn in 1..4 {
-                    let run = world.run(&["run", &format!("Write {process}-{turn}"), "--session", &session]).ok();
+                    let run = world
+                        .run(&["run", &format!("Write {process}-{turn}"), "--session", &session])
+                        .ok();
                     assert_lacks(run.stderr, "locked");
                 }
             });
@@ -96,12 +106,19 @@ fn eight_processes_start_on_a_fresh_journal_and_lose_no_turn() {
 
 #[test]
 fn the_write_ahead_log_stays_small_beside_an_idle_process_and_clean_frees_the_space() {
-    let size = |world: &World, name: &str| world.home.join(".workdsh").join(name).metadata().map_or(0, |file| file.len());
+    let size = |world: &World, name: &str| {
+        world.home.join(".workdsh").join(name).metadata().map_or(0, |file| file.len())
+    };
     let world = World::new().set("maxRounds", json!(100)).script([hang()]);
     let idle = world.start(&["run", "Wait", "--json"]);
     idle.event("text");
     for _ in 0..10 {
-        let plans = (0..200).map(|step| ("update_plan", json!({"steps": [{"step": format!("{step:1000}"), "status": "pending"}]})));
+        let plans = (0..200).map(|step| {
+            (
+                "update_plan",
+                json!({"steps": [{"step": format!("{step:1000}"), "status": "pending"}]}),
+            )
+        });
         world.model.rounds.push([calls(plans), text("Done.")]);
         world.task("Write a lot").ok();
     }

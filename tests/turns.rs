@@ -31,7 +31,8 @@ fn unused_dependencies_are_found_by_reading_and_searching() {
         then(|request| {
             let seen = |index: usize| request.messages()[index]["content"].as_str().unwrap();
             let names = ["express", "left-pad", "lodash", "zod", "react"].into_iter();
-            let unused: Vec<_> = names.filter(|name| seen(3).contains(name) && !seen(5).contains(name)).collect();
+            let unused: Vec<_> =
+                names.filter(|name| seen(3).contains(name) && !seen(5).contains(name)).collect();
             text(format!("Unused: {}", unused.join(", ")))
         }),
     ]);
@@ -42,7 +43,13 @@ fn unused_dependencies_are_found_by_reading_and_searching() {
 #[test]
 fn the_first_request_is_small_and_each_one_extends_the_last() {
     let world = World::new().file("a.txt", "one\n");
-    let world = world.script([read("a.txt"), edit("a.txt", "one", "two"), text("Done."), plan("More"), text("Again.")]);
+    let world = world.script([
+        read("a.txt"),
+        edit("a.txt", "one", "two"),
+        text("Done."),
+        plan("More"),
+        text("Again."),
+    ]);
     world.task("First").ok();
     world.write("AGENTS.md", "Written after the session began.");
     world.run(&["run", "Second", "--continue"]).ok();
@@ -54,7 +61,9 @@ fn the_first_request_is_small_and_each_one_extends_the_last() {
 
 #[test]
 fn the_projects_instructions_are_in_the_prompt() {
-    let world = World::new().file("AGENTS.md", "\u{feff}Use tabs.\r\nNever push.\r\n").script([text("Yes.")]);
+    let world = World::new()
+        .file("AGENTS.md", "\u{feff}Use tabs.\r\nNever push.\r\n")
+        .script([text("Yes.")]);
     world.task("Hello").ok();
     assert_has(world.model.rounds.request(0).system(), ")\nUse tabs.\nNever push.\n");
 }
@@ -70,7 +79,9 @@ fn instructions_and_templates_that_link_out_of_the_project_are_not_read() {
 
 #[test]
 fn the_round_limit_reports_progress_and_resume_goes_on() {
-    let world = World::new().script((0..25).map(|round| plan(&round.to_string()))).script([text("Finished.")]);
+    let world = World::new()
+        .script((0..25).map(|round| plan(&round.to_string())))
+        .script([text("Finished.")]);
     let stopped = world.task("Go").exits(3).ending();
     assert_has(&stopped, "limit of 25 rounds");
     assert_has(&stopped, "25 × update_plan");
@@ -121,7 +132,9 @@ fn faulty_calls_go_back_to_the_model() {
 
 #[test]
 fn a_call_whose_arguments_stop_midway_does_nothing() {
-    for (finish, why) in [("length", "cut off at the output limit"), ("tool_calls", "not a valid JSON object")] {
+    for (finish, why) in
+        [("length", "cut off at the output limit"), ("tool_calls", "not a valid JSON object")]
+    {
         let half = call_delta(0, "write_file", r#"{"path": "new.txt", "content": "half of i"#);
         let world = World::new().script([deltas([half], finish), text("I see.")]);
         world.task("Write").ok();
@@ -137,7 +150,8 @@ fn read_only_calls_of_a_round_start_together_and_others_wait_their_turn() {
     let world = World::new().file("a", "old").file("b", "bee");
     let world = world.script([calls([read("a"), read("b"), change, read("a")]), text("Done.")]);
     let results = world.task("Go").ok().results();
-    let order = world.query("SELECT substr(type, 6, 1) FROM events WHERE type LIKE 'tool%' ORDER BY seq");
+    let order =
+        world.query("SELECT substr(type, 6, 1) FROM events WHERE type LIKE 'tool%' ORDER BY seq");
     assert_eq!(order.concat(), "ssffsfsf");
     for (index, part) in [(0, "old"), (1, "bee"), (3, "new")] {
         assert_has(&results[index], part);
@@ -158,7 +172,10 @@ fn a_described_call_gets_one_nudge_and_an_answer_gets_none() {
 #[test]
 fn leaked_call_markup_never_passes_for_an_answer() {
     let leak = || {
-        let halves = ["<｜DS", "ML｜ calls><｜DSML｜ invoke name=\"read_file\"></｜DSML｜ invoke></｜DSML｜ calls>"];
+        let halves = [
+            "<｜DS",
+            "ML｜ calls><｜DSML｜ invoke name=\"read_file\"></｜DSML｜ invoke></｜DSML｜ calls>",
+        ];
         deltas(halves.map(|half| json!({"content": half})), "stop")
     };
     let world = World::new().script([leak(), plan("Real"), text("Done.")]);
@@ -175,7 +192,9 @@ fn a_reply_cut_at_the_output_limit_is_not_the_answer() {
 
 #[test]
 fn no_result_takes_more_than_a_quarter_of_the_window() {
-    let world = World::new().set("model.contextWindow", json!(16000)).file("big", "界界界\n".repeat(50_000));
+    let world = World::new()
+        .set("model.contextWindow", json!(16000))
+        .file("big", "界界界\n".repeat(50_000));
     let world = world.script([read("big"), command("cat big"), text("Done.")]);
     world.model.side.otherwise(|_| text("Notes."));
     for result in world.run(&["run", "Go", "--json", "--yes"]).ok().results() {
@@ -194,7 +213,8 @@ fn a_title_is_cut_between_characters() {
 
 #[test]
 fn templates_run_by_file_name_and_as_commands() {
-    let world = World::new().file(".dsh/tasks/Review.MD", "\u{feff}# Review\r\nCheck $ARGUMENTS well.\r\n");
+    let world =
+        World::new().file(".dsh/tasks/Review.MD", "\u{feff}# Review\r\nCheck $ARGUMENTS well.\r\n");
     let world = world.file("notes/job.md", "Do the job.");
     world.model.rounds.otherwise(|request| text(request.last()));
     assert_eq!(world.task("/review src/a.rs").ok().ending(), "# Review\nCheck src/a.rs well.");
@@ -210,7 +230,8 @@ fn templates_run_by_file_name_and_as_commands() {
 fn a_session_switches_models_and_stays_switched() {
     let other = Model::start();
     other.rounds.push([text("Two."), text("Three.")]);
-    let world = World::new().set("models.deep", json!({"provider": "deepseek", "baseUrl": other.url}));
+    let world =
+        World::new().set("models.deep", json!({"provider": "deepseek", "baseUrl": other.url}));
     let world = world.script([plan("Step"), text("One."), text("Four.")]);
     world.task("First").ok();
     world.run(&["run", "Second", "--continue", "--model", "deep"]).ok();
@@ -228,8 +249,10 @@ fn a_session_switches_models_and_stays_switched() {
 
 #[test]
 fn the_api_key_is_in_no_event_journal_or_request_body() {
-    let world = World::new().file("notes.txt", format!("key: {API_KEY}")).env("WORKDSH_LOG", "trace");
-    let world = world.script([read("notes.txt"), error(401, &format!("Incorrect API key: {API_KEY}"))]);
+    let world =
+        World::new().file("notes.txt", format!("key: {API_KEY}")).env("WORKDSH_LOG", "trace");
+    let world =
+        world.script([read("notes.txt"), error(401, &format!("Incorrect API key: {API_KEY}"))]);
     let run = world.task(&format!("My key is {API_KEY}")).exits(1);
     assert_lacks(run.stdout + &run.stderr, API_KEY);
     assert_lacks(world.model.rounds.request(1).text, API_KEY);

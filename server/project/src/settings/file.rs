@@ -31,7 +31,10 @@ impl File {
         }
         let tree = self.tree()?;
         if let Some(again) = tree.as_ref().and_then(repeated_key) {
-            return Err(self.fault_at(again.start(), &format!("`{}` is set twice. Keep one.", again.name.as_str())));
+            return Err(self.fault_at(
+                again.start(),
+                &format!("`{}` is set twice. Keep one.", again.name.as_str()),
+            ));
         }
         match tree.map(Value::from) {
             None => Ok(Map::new()),
@@ -100,7 +103,13 @@ impl File {
 fn repeated_key<'a>(value: &'a ast::Value<'a>) -> Option<&'a ast::ObjectProp<'a>> {
     let mut seen = HashSet::new();
     let mut properties = value.as_object()?.properties.iter();
-    properties.find_map(|property| if seen.insert(property.name.as_str()) { repeated_key(&property.value) } else { Some(property) })
+    properties.find_map(|property| {
+        if seen.insert(property.name.as_str()) {
+            repeated_key(&property.value)
+        } else {
+            Some(property)
+        }
+    })
 }
 
 /// Puts serde's complaint in a user's words. A misplaced text may be a key, so it is not quoted.
