@@ -3,12 +3,12 @@
 mod support;
 
 mod commands;
-mod files;
-mod mcp;
-mod search;
 mod compaction;
+mod files;
 mod interrupts;
 mod mcp;
+mod mcp;
+mod search;
 mod settings;
 mod turns;
 mod wire;

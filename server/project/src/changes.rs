@@ -102,7 +102,7 @@ impl Project {
         }
         if let Some(only) = only {
             bail!(Misuse(format!(
-                "The last turn has no edit of `{only}` to take back. /review shows its edits."
+                "The last turn has no edit of `{only}` to take back. /diff shows its edits."
             )));
         }
         Ok(undone)

@@ -34,7 +34,7 @@ const BUILTINS: &[Builtin] = &[
         },
     },
     Builtin {
-        name: "review",
+        name: "diff",
         arguments: "",
         summary: "Show the last turn's edits",
         run: |project, Input { session, .. }| {
