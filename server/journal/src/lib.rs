@@ -7,12 +7,14 @@
 mod claim;
 pub mod database;
 mod event;
+mod handover;
 mod listing;
 mod stats;
 mod store;
 
 pub use claim::Claim;
 pub use event::*;
+pub use handover::Handover;
 pub use listing::{Filter, SessionInfo};
 use sha2::{Digest, Sha256};
 pub use stats::{DayStats, ModelStats, Stats, ToolStats};

@@ -52,6 +52,14 @@ CREATE TRIGGER follow_turns AFTER INSERT ON events WHEN new.type IN ('turn_start
     WHERE id = new.session;
 END;
 
+-- Finished turns that the forge has not taken yet. They are noted with the turn's end, so a crash loses none.
+CREATE TABLE handovers (seq INTEGER PRIMARY KEY, session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE);
+
+CREATE TRIGGER note_handovers AFTER INSERT ON events
+WHEN new.type = 'turn_ended' AND new.data ->> 'outcome' IN ('done', 'limit') BEGIN
+    INSERT INTO handovers SELECT new.seq, id FROM sessions WHERE id = new.session AND kind = 'task';
+END;
+
 CREATE TRIGGER tally_tools AFTER INSERT ON events WHEN new.type = 'tool_finished' BEGIN
     INSERT INTO tallies (session, day, subject, name, failed, ms)
     VALUES (new.session, date(new.at / 1000, 'unixepoch'), 'tool', new.data ->> 'name',

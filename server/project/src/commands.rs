@@ -54,6 +54,18 @@ const BUILTINS: &[Builtin] = &[
         },
     },
     Builtin {
+        name: "search",
+        arguments: "<words>",
+        summary: "Search the project's wiki and skills",
+        run: |project, input| blocking(project, move |project| project.search_command(&input.text)),
+    },
+    Builtin {
+        name: "knowledge-forge",
+        arguments: "[run|retry]",
+        summary: "Show the forge's queue, distil it now, or retry what failed",
+        run: Project::forge_command,
+    },
+    Builtin {
         name: "help",
         arguments: "",
         summary: "List the commands",

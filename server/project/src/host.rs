@@ -11,6 +11,7 @@ use journal::{Journal, Record};
 use tokio::sync::mpsc;
 use tokio_util::task::TaskTracker;
 
+use crate::scheduler::Scheduler;
 use crate::settings::Sources;
 use crate::{Misuse, Project};
 
@@ -24,6 +25,7 @@ pub struct Host {
     pub config: PathBuf,
     pub journal: Arc<Journal>,
     pub(crate) turns: TaskTracker,
+    pub(crate) scheduler: Scheduler,
     projects: Mutex<HashMap<PathBuf, Arc<Project>>>,
     subscribers: Mutex<Vec<mpsc::UnboundedSender<Update>>>,
 }
@@ -45,8 +47,8 @@ impl Host {
             None => home.join("config.json"),
         };
         let journal = Arc::new(Journal::new(home.clone()));
-        let (turns, projects, subscribers) = Default::default();
-        Ok(Arc::new(Self { home, config, journal, turns, projects, subscribers }))
+        let (turns, scheduler, projects, subscribers) = Default::default();
+        Ok(Arc::new(Self { home, config, journal, turns, scheduler, projects, subscribers }))
     }
 
     /// The workspace: the folder given, else the one in the settings, else the git root above `near`, else `near`.
@@ -78,6 +80,7 @@ impl Host {
     /// At once. Stops the project's turns and forgets it.
     pub fn close(&self, project: &Project) {
         project.cancel(None);
+        self.scheduler.remove(project);
         self.projects.lock().unwrap().remove(project.root());
     }
 
@@ -101,6 +104,7 @@ impl Host {
 
     /// Stops every turn, so that it can be resumed, and every child process. Call it before the process exits.
     pub async fn shutdown(&self) {
+        self.scheduler.stop.cancel();
         let projects = self.projects();
         for project in &projects {
             project.cancel(None);

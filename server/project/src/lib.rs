@@ -10,10 +10,12 @@ mod changes;
 mod commands;
 mod edit_log;
 mod host;
+mod knowledge;
 mod mcp;
 mod models;
 mod project;
 mod sandbox;
+mod scheduler;
 mod session;
 mod settings;
 mod task;
@@ -24,6 +26,10 @@ mod turns;
 pub use agent::{Asking, one_line};
 pub use changes::{FileChange, Review, Undone};
 pub use commands::{Command, Completion};
+pub use forge::{
+    Action, Batch, BatchState, BatchTurn, Citation, Cite, ForgeDoctor, ForgeStatus, Hit, Page,
+    Trigger, find_quote,
+};
 pub use host::{Host, Update};
 pub use models::ModelChoice;
 pub use project::Project;

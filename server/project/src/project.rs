@@ -21,7 +21,8 @@ pub struct Project {
     pub(crate) model: Mutex<Option<String>>,
     pub(crate) mcp: Arc<agent::mcp::Servers>,
     settings: Mutex<Option<(Sources, Arc<Settings>)>>,
-    this: Weak<Self>,
+    pub(crate) forge: Arc<forge::Forge>,
+    pub(crate) this: Weak<Self>,
 }
 
 impl Project {
@@ -29,6 +30,7 @@ impl Project {
         let workspace =
             Arc::new(Workspace::new(root, editor, vec![host.config.clone(), host.home.clone()]));
         Arc::new_cyclic(|this| Self {
+            forge: forge::Forge::new(workspace.clone(), host.journal.clone()),
             host,
             workspace,
             sessions: Mutex::default(),

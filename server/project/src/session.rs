@@ -63,13 +63,16 @@ impl Start {
             };
             Record { session: self.id.clone(), event, seq: None, at: journal::now() }
         });
+        self.project.hand_over(&self.id).await;
         self.live.control.close();
         self.project.publish(ended);
     }
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
         let timeout = Duration::from_secs(self.settings.command_timeout.get());
-        agent::tools::builtin(self.project.shell(&self.settings), timeout)
+        let mut tools = agent::tools::builtin(self.project.shell(&self.settings), timeout);
+        tools.extend(self.project.knowledge_tools());
+        tools
     }
 
     async fn tool_sources(&self) -> Vec<Arc<dyn ToolSource>> {
@@ -79,8 +82,12 @@ impl Start {
     async fn turn(&self, tools: &[Arc<dyn Tool>]) -> Result<Record> {
         let Self { project, id, input, settings, .. } = self;
         let journal = &project.host.journal;
-        let workspace = project.workspace.clone();
-        tokio::task::spawn_blocking(move || workspace.find_secrets());
+        let beside = project.clone();
+        tokio::task::spawn_blocking(move || {
+            beside.workspace.find_secrets();
+            // The end of the turn tries again, and reports a fault.
+            beside.catch_up().ok()
+        });
         let sources = self.tool_sources().await;
 
         let mut history = History::default();
@@ -179,6 +186,12 @@ impl Start {
             }
             Some(Err(error)) => events.push(Event::Notice { text: format!("{error:#}") }),
             None => {}
+        }
+        if let Some(overview) =
+            self.project.forge.overview(self.settings.forge.wiki_context_chars.min(budget))
+        {
+            text += &format!("\n{}", self.project.workspace.mask(&overview.text));
+            events.push(Event::Recalled { pages: overview.pages });
         }
         events.push(Event::Instructions { text });
         events

@@ -42,6 +42,8 @@ pub struct Settings {
     pub command_timeout: NonZeroU64,
     /// What commands may do without asking.
     pub(crate) sandbox: SandboxSettings,
+    /// How finished turns become a wiki and skills.
+    pub forge: forge::Settings,
     /// MCP servers whose tools the agent may use, by name.
     pub mcp_servers: BTreeMap<String, agent::mcp::ServerConfig>,
 
@@ -69,6 +71,7 @@ impl Default for Settings {
             command_timeout: NonZeroU64::new(60).unwrap(),
             mcp_servers: BTreeMap::new(),
             sandbox: SandboxSettings::default(),
+            forge: forge::Settings::default(),
             notices: Vec::new(),
             unusable: HashMap::new(),
             user_file: PathBuf::new(),
