@@ -3,6 +3,7 @@
 mod conformance;
 mod faults;
 mod real_servers;
+mod serving;
 mod tools;
 
 use crate::support::*;
@@ -12,6 +13,11 @@ fn installed(program: &str) -> String {
     let path = format!("{REPOSITORY}/tests/node_modules/.bin/{program}");
     assert!(std::path::Path::new(&path).exists(), "{program} is missing: scripts/test installs it");
     path
+}
+
+/// Lets the project's scripts import those packages.
+fn link_packages(world: &World) {
+    world.sh(&format!("ln -s '{REPOSITORY}/tests/node_modules' ."));
 }
 
 const FAULTY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/mcp/server.mjs");

@@ -153,7 +153,7 @@ fn the_server_in_the_manual_works() {
     let settings: Value = serde_json::from_str(settings).unwrap();
     let world =
         World::new().file("words.mjs", source).set("mcpServers", settings["mcpServers"].clone());
-    world.sh(&format!("ln -s '{REPOSITORY}/tests/node_modules' ."));
+    link_packages(&world);
     let world =
         world.script([call("words__count", json!({"text": "one two three"})), text("Done.")]);
     assert_eq!(world.task("Go").ok().results(), ["3"]);

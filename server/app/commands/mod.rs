@@ -8,6 +8,7 @@ use crate::place::Place;
 
 mod clean;
 mod completions;
+mod mcp;
 mod resume;
 mod run;
 mod schema;
@@ -40,6 +41,7 @@ commands! {
     Sessions: sessions,
     Stats: stats,
     Clean: clean,
+    Mcp: mcp,
     Trust: trust,
     Schema: schema,
     Completions: completions,

@@ -103,7 +103,7 @@ impl Project {
         Ok((format!("{text}\n{}", page.body), vec![page.reference()]))
     }
 
-    pub(crate) fn knowledge_tools(&self) -> [Arc<dyn agent::Tool>; 2] {
+    pub fn knowledge_tools(&self) -> [Arc<dyn agent::Tool>; 2] {
         [Lookup::Search, Lookup::Read]
             .map(|lookup| Arc::new(KnowledgeTool(self.this.clone(), lookup)) as _)
     }
