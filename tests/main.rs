@@ -7,7 +7,6 @@ mod compaction;
 mod files;
 mod interrupts;
 mod mcp;
-mod mcp;
 mod search;
 mod settings;
 mod turns;
