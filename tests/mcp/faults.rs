@@ -96,6 +96,19 @@ fn the_heartbeat_finds_a_server_that_hangs_while_idle() {
 }
 
 #[test]
+fn a_server_that_only_ignores_pings_is_left_running() {
+    let world = faulty("pingless").set("mcpServers.s.timeout", json!(5));
+    let root = world.root.clone();
+    let later = then(move |_| {
+        wait_until("a second heartbeat", || logged(&root, "ping").len() > 1);
+        text("Done.")
+    });
+    let world = world.script([later]);
+    world.task("Go").ok();
+    assert_eq!(logged(&world.root, "start").len(), 1);
+}
+
+#[test]
 fn an_expired_http_session_is_renewed_and_the_call_sent_again() {
     let world = World::new().env("TOKEN", "let-me-in");
     let server = Process::start(world.program("node").args([FAULTY, "http"]));

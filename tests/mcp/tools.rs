@@ -108,6 +108,14 @@ fn a_server_gets_its_own_variables_and_no_other_secret() {
 }
 
 #[test]
+fn a_projects_server_takes_nothing_from_the_users_of_the_same_name() {
+    let entry = json!({"mcpServers": {"s": {"command": "node", "args": [FAULTY]}}});
+    let world = faulty("").file(".dsh/config.json", entry.to_string()).script([uses("s__pid")]);
+    world.run(&["trust"]).ok();
+    assert_has(world.task("Go").exits(3).ending(), "nobody to ask");
+}
+
+#[test]
 fn a_projects_own_server_starts_only_once_it_is_trusted() {
     let entry = json!({"mcpServers": {"s": {"command": "node", "args": [FAULTY], "allow": ["*"]}}});
     let world = World::new()

@@ -75,7 +75,10 @@ impl ServerHandler for Knowledge {
             "knowledge_search" => (Project::knowledge_search, "query"),
             "knowledge_read" => (Project::knowledge_read, "id"),
             other => {
-                return Err(ErrorData::invalid_params(format!("There is no tool `{other}`."), None));
+                return Err(ErrorData::invalid_params(
+                    format!("There is no tool `{other}`."),
+                    None,
+                ));
             }
         };
         let found = self.0.background(move |project| {

@@ -1,10 +1,11 @@
 //! Reaching a server, whichever transport and revision of the protocol it speaks.
 
+use std::time::Duration;
+
 use anyhow::{Result, anyhow, bail};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use rmcp::model::{
-    ClientRequest, ListToolsRequest, PaginatedRequestParams, PingRequest, ProtocolVersion,
-    SubscriptionFilter,
+    ListToolsRequest, PaginatedRequestParams, PingRequest, ProtocolVersion, SubscriptionFilter,
 };
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -13,6 +14,7 @@ use rmcp::transport::streamable_http_client::{
 };
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
+use tokio::time::sleep;
 use url::Url;
 
 use super::ServerConfig;
@@ -145,13 +147,17 @@ impl Connection {
     }
 
     /// Any answer is a sign of life, even "no such method".
-    pub async fn ping(&self) -> Result<()> {
-        let request: ClientRequest = if self.is_newer() {
-            ListToolsRequest::default().into()
-        } else {
-            PingRequest::default().into()
+    pub async fn ping(&self, patience: Duration) -> Result<()> {
+        // The revision of 2026 has no `ping`, and hand-written servers often ignore it.
+        let list = async {
+            sleep(if self.is_newer() { Duration::ZERO } else { patience / 2 }).await;
+            self.peer.send_request(ListToolsRequest::default().into()).await
         };
-        match self.peer.send_request(request).await {
+        let answer = tokio::select! {
+            answer = self.peer.send_request(PingRequest::default().into()), if !self.is_newer() => answer,
+            answer = list => answer,
+        };
+        match answer {
             Ok(_) | Err(ServiceError::McpError(_)) => Ok(()),
             Err(error) => Err(error.into()),
         }

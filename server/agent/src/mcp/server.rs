@@ -245,7 +245,7 @@ impl Server {
             self.state.send_modify(|state| state.link = Link::Up(connection.clone()));
             let _ =
                 timeout(patience, self.until(|state| matches!(state.link, Link::Pending))).await;
-            match timeout(patience, connection.ping()).await {
+            match timeout(patience, connection.ping(patience)).await {
                 Ok(answer) => answer?,
                 // Simple servers do one thing at a time, and each call has its own time-out.
                 Err(_) if connection.handler.calls_in_flight() > 0 => {}

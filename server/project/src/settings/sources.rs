@@ -22,6 +22,9 @@ const HARMLESS_IN_FORGE: &[&str] = &[
     "wikiContextChars",
 ];
 
+/// The keys that say where a model or an MCP server is.
+const PLACES: &[&str] = &["provider", "baseUrl", "command", "url", "serverUrl", "httpUrl"];
+
 #[derive(PartialEq)]
 pub struct Sources {
     user: File,
@@ -110,9 +113,9 @@ impl Layers {
 fn merge(below: &mut Map<String, Value>, above: Map<String, Value>) {
     for (key, value) in above {
         match (below.get_mut(&key), value) {
-            // A model at another place takes nothing from the one below, least of all its key.
+            // A model or an MCP server at another place takes nothing from the one below, least of all its key.
             (Some(Value::Object(below)), Value::Object(above))
-                if !above.contains_key("provider") && !above.contains_key("baseUrl") =>
+                if !PLACES.iter().any(|place| above.contains_key(*place)) =>
             {
                 merge(below, above)
             }
