@@ -1,6 +1,7 @@
 //! Appending events and reading them back.
 
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -94,6 +95,22 @@ impl Journal {
                 visit(record(session, row)?);
             }
             Ok(())
+        })
+    }
+
+    /// The last `limit` of the session's events whose numbers are in `range`, in order.
+    pub fn latest(
+        &self,
+        session: &SessionId,
+        range: Range<i64>,
+        limit: usize,
+    ) -> Result<Vec<Record>> {
+        let sql = "SELECT seq, at, data FROM events WHERE seq IN (
+                       SELECT seq FROM events INDEXED BY events_by_session
+                       WHERE session = ? AND seq >= ? AND seq < ? ORDER BY seq DESC LIMIT ?) ORDER BY seq";
+        let bounds = params![session.as_str(), range.start, range.end, limit];
+        self.with(|db| {
+            db.prepare_cached(sql)?.query_and_then(bounds, |row| record(session, row))?.collect()
         })
     }
 

@@ -77,6 +77,11 @@ impl Host {
         project.or_insert_with_key(|root| Project::new(self.clone(), root.clone(), editor)).clone()
     }
 
+    /// At once. A workspace to read about, which does not become one of this process's projects.
+    pub fn visit(self: &Arc<Self>, root: PathBuf) -> Arc<Project> {
+        Project::new(self.clone(), root, Arc::new(files::NoEditor))
+    }
+
     /// At once. Stops the project's turns and forgets it.
     pub fn close(&self, project: &Project) {
         project.cancel(None);
