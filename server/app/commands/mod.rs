@@ -15,6 +15,7 @@ mod schema;
 mod sessions;
 mod stats;
 mod trust;
+mod web;
 
 /// `Arguments::run(self, &Place)` returns `Result<()>` or `Result<ExitCode>`.
 macro_rules! commands {
@@ -38,6 +39,7 @@ macro_rules! commands {
 commands! {
     Run: run,
     Resume: resume,
+    Web: web,
     Sessions: sessions,
     Stats: stats,
     Clean: clean,
