@@ -8,6 +8,7 @@ use crate::place::Place;
 
 mod clean;
 mod completions;
+mod lsp;
 mod mcp;
 mod resume;
 mod run;
@@ -43,6 +44,7 @@ commands! {
     Sessions: sessions,
     Stats: stats,
     Clean: clean,
+    Lsp: lsp,
     Mcp: mcp,
     Trust: trust,
     Schema: schema,

@@ -47,7 +47,7 @@ impl Arguments {
         };
         let model = self.options.model.clone();
         follow::turn(&project, &self.options, |asking| {
-            project.submit(Input { text, session, model, asking, focus: None })
+            project.submit(Input { text, session, model, asking, ..Input::default() })
         })
     }
 }

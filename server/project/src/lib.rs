@@ -6,8 +6,11 @@
 //! A method whose doc says "at once" waits for nothing. The others may wait for a database, so a front end that
 //! must stay responsive calls them through [`Project::background`].
 
+mod actions;
 mod changes;
+mod chats;
 mod commands;
+mod documents;
 mod edit_log;
 mod host;
 mod knowledge;
@@ -20,12 +23,16 @@ mod session;
 mod settings;
 mod task;
 mod templates;
+mod transcript;
 mod trust;
 mod turns;
 
+pub use actions::{ACTIONS, AiComment, FIX_TASK, UPDATE_PAGE_TASK};
 pub use agent::{Asking, one_line};
 pub use changes::{FileChange, Review, Undone};
+pub use chats::CHAT_PROMPT;
 pub use commands::{Command, Completion};
+pub use documents::without_links;
 pub use forge::{
     Action, Batch, BatchState, BatchTurn, Citation, Cite, ForgeDoctor, ForgeStatus, Hit, Page,
     Trigger, find_quote,
@@ -36,6 +43,7 @@ pub use project::Project;
 pub use settings::Settings;
 pub use task::{Focus, Input, MAX_TASK_BYTES};
 pub use templates::Template;
+pub use transcript::Transcript;
 pub use turns::Submitted;
 
 /// A mistake in the settings or in what the user asked for, as opposed to a failure of the work.

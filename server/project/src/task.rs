@@ -17,6 +17,8 @@ pub struct Input {
     pub text: String,
     /// The session to go on in. By default a new one starts.
     pub session: Option<SessionId>,
+    /// The id that a new session gets, if it is not to be a random one.
+    pub new_session: Option<SessionId>,
     pub focus: Option<Focus>,
     /// The model to switch the session to.
     pub model: Option<String>,

@@ -1,6 +1,6 @@
 //! Task templates: the Markdown files in `.dsh/tasks/`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
@@ -31,10 +31,6 @@ impl Template {
 impl Project {
     /// At once, by name. A file that is empty or cannot be read is left out.
     pub fn templates(&self) -> Vec<Template> {
-        let folder = self.root().join(".dsh/tasks").read_dir().into_iter().flatten().flatten();
-        let mut paths: Vec<_> =
-            folder.map(|entry| entry.path()).filter(|path| is_markdown(path)).collect();
-        paths.sort();
         let template = |path: &Path| {
             let text = self
                 .read_own(path)
@@ -45,7 +41,21 @@ impl Project {
             let summary = agent::one_line(text.lines().next()?.trim_start_matches('#'));
             Some(Template { name: command_name(path)?, summary, text })
         };
-        paths.iter().take(MAX_TEMPLATES).filter_map(|path| template(path)).collect()
+        self.template_paths().iter().filter_map(|path| template(path)).collect()
+    }
+
+    /// At once, reading no file.
+    pub fn template_names(&self) -> Vec<String> {
+        self.template_paths().iter().filter_map(|path| command_name(path)).collect()
+    }
+
+    fn template_paths(&self) -> Vec<PathBuf> {
+        let folder = self.root().join(".dsh/tasks").read_dir().into_iter().flatten().flatten();
+        let mut paths: Vec<_> =
+            folder.map(|entry| entry.path()).filter(|path| is_markdown(path)).collect();
+        paths.sort();
+        paths.truncate(MAX_TEMPLATES);
+        paths
     }
 
     /// A command line's task: the text of the Markdown file or template that `argument` names, or else `argument` itself.

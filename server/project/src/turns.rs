@@ -107,7 +107,8 @@ impl Project {
         if is_new || input.model.is_some() {
             settings.model(input.model.as_deref())?;
         }
-        let id = input.session.clone().unwrap_or_else(SessionId::random);
+        let id =
+            input.session.clone().or(input.new_session.take()).unwrap_or_else(SessionId::random);
         let control = Arc::new(Control::new(input.asking));
 
         let mut sessions = self.sessions.lock().unwrap();

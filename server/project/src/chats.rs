@@ -1,0 +1,58 @@
+//! Chat files: `.dsh/chats/<session>.md`. The journal is the truth, and a chat file is a view of it with room to type.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use journal::SessionId;
+
+use crate::{Input, Project, Submitted, Transcript};
+
+/// The conversation is above this line, and the user's next message below it.
+pub const CHAT_PROMPT: &str = "<!-- Write below, then pick the code action Send. -->";
+
+const FOLDER: &str = ".dsh/chats";
+
+impl Project {
+    pub fn chat_path(&self, session: &SessionId) -> Result<PathBuf> {
+        let path = self.root().join(FOLDER).join(format!("{session}.md"));
+        // A clone must not be able to send a conversation elsewhere, or into a file that git tracks.
+        for path in [&path, &path.with_file_name(".gitignore")] {
+            ensure!(
+                files::canonical(path) == *path,
+                "{} is behind a link. Remove the link to chat here.",
+                path.display()
+            );
+        }
+        Ok(path)
+    }
+
+    /// At once. The session of a chat file, which need not have started.
+    pub fn chat_session(&self, path: &Path) -> Option<SessionId> {
+        let name =
+            path.strip_prefix(self.root().join(FOLDER)).ok()?.to_str()?.strip_suffix(".md")?;
+        let is_id = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        is_id.then(|| name.to_owned().into())
+    }
+
+    /// Writes the session's chat file from the journal, keeping an unsent message. The transcript goes on from there.
+    pub fn write_chat(&self, session: &SessionId) -> Result<Transcript> {
+        let path = self.chat_path(session)?;
+        let mut transcript = Transcript::default();
+        self.host.journal.replay(session, 0, |record| transcript.record(&record))?;
+        let earlier = files::read_text(&path).unwrap_or_default().replace("\r\n", "\n");
+        let draft = earlier.rsplit_once(CHAT_PROMPT).map_or("", |(_, draft)| draft.trim());
+        files::write_atomic(&path.with_file_name(".gitignore"), b"*\n")?;
+        let text = format!("# Chat {session}{}\n\n{CHAT_PROMPT}\n{draft}\n", transcript.take());
+        files::write_atomic(&path, text.as_bytes())?;
+        Ok(transcript)
+    }
+
+    /// Like `submit`. The first task starts the session under the id that its chat file already has.
+    pub fn submit_in_chat(&self, session: SessionId, input: Input) -> Result<Submitted> {
+        if self.running().contains(&session) || self.host.journal.session(&session)?.is_some() {
+            self.submit(Input { session: Some(session), ..input })
+        } else {
+            self.submit(Input { new_session: Some(session), ..input })
+        }
+    }
+}
