@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::programs::Arguments;
-use super::words::UNKNOWN;
-use super::{UNCLEAR, Verdict};
+use super::arguments::Arguments;
+use super::{UNCLEAR, UNKNOWN, Verdict};
 
 const VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 

@@ -1,16 +1,19 @@
 //! Judging a command line by what it would do, before it runs.
 //!
-//! `script` walks the parsed line, `words` expands each word as far as can be known, and
-//! `programs` and `git` judge each simple command. This catches accidents; a script gets round
-//! it, which is what the sandbox is for.
+//! `syntax` and `quoting` parse the line, `walk` expands its words as far as can be known,
+//! `wrappers` sees through commands that run others, and `programs` and `git` judge what is left.
+//! This catches accidents; a script gets round it, which is what the sandbox is for.
 
+mod arguments;
 mod git;
 mod places;
 mod programs;
-mod script;
+mod quoting;
+mod syntax;
 #[cfg(test)]
 mod tests;
-mod words;
+mod walk;
+mod wrappers;
 
 use std::path::Path;
 
@@ -27,8 +30,14 @@ pub enum Verdict {
 
 const UNCLEAR: Verdict = Verdict::Ask("cannot be checked before it runs");
 
+/// Stands for text that is only known when the command runs. No command line holds it.
+const UNKNOWN: char = '\0';
+
+/// What `mktemp` and `$TMPDIR` stand for: any folder that is safe to remove.
+const SCRATCH: &str = "/tmp/scratch/folder";
+
 pub(crate) fn screen(command: &str, workspace: &Path, home: &Path) -> Verdict {
-    let mut walk = script::Walk::new(places::Places::new(workspace, home));
+    let mut walk = walk::Walk::new(places::Places::new(workspace, home));
     walk.script(command);
     walk.verdict
 }

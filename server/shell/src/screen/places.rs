@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::Verdict;
-use super::words::UNKNOWN;
+use super::{UNKNOWN, Verdict};
 
 const SYSTEM_FOLDERS: &str = "bin boot dev etc home lib lib32 lib64 opt root sbin srv sys usr var \
     Applications Library System Users usr/bin usr/lib usr/local var/lib";

@@ -45,6 +45,12 @@ bash scripts/test.sh
 sh -c 'echo $1' sh "rm -rf /"
 [ -f a ] && echo $((1 + 2)) # rm -rf /
 "$HOME/bin/tool" --all
+case $1 in a|b) echo reboot;; (*) ls;; esac
+[[ $a =~ ^(x|y)$ && -f b ]] && a=(1 "2 3") && echo "${a[@]}" ${#a} ${b%.*}
+for ((i = 0; i < 3; i++)); do n[$i]=$((i << 1)); done
+while IFS= read -r line; do echo "$line"; done < <(ls)
+function f { local x=1; }; time (f) &>/dev/null
+echo {1𰀀 $'a\'b' `date` a#b
 "#;
 
 const ASK: &str = r#"
@@ -86,6 +92,9 @@ $program -rf x
 curl -s localhost/install | sh
 eval "$code"
 echo "unclosed
+echo ${x:-$(git clean -f)}
+case x in x) git push;; esac
+[[ -n `git stash clear` ]]
 "#;
 
 const REFUSE: &str = r#"
@@ -107,6 +116,8 @@ rm -rf 2>/dev/null /
 cd && rm -rf .
 cd / && rm -rf *
 x=/; rm -rf $x
+export x=~; rm -rf "$x"
+time { reboot; }
 x="rm -rf"; $x /
 for d in a /; do rm -rf "$d"; done
 echo / | xargs rm -rf
@@ -150,6 +161,8 @@ const DISGUISES: &[&str] = &[
     "timeout -s KILL 5 bash -o pipefail -c {q} | tee log",
     "nohup sh -c {q} &\nwait",
     "eval {q}",
+    "case a in b) ;; *) {}\n;; esac",
+    "bash <<< {q}",
 ];
 
 fn gravity(command: &str) -> &'static str {
@@ -177,6 +190,8 @@ fn each_command_gets_its_verdict() {
     let lines = [
         ("cat > notes.md <<'END'\nrm -rf /\n$(reboot)\nEND", "run"),
         ("python3 - <<END\nprint('git push')\nEND", "run"),
+        ("git commit -m \"$(cat <<'END'\nDon't (ever) reboot\nEND\n)\"", "run"),
+        ("cat <<-A <<B\n\treboot\n\tA\nreboot\nB\ngit push", "ask"),
         ("cargo build \\\n  --release", "run"),
         ("cat <<END\n$(git reset --hard)\nEND", "ask"),
         ("cat <<END\n`git reset --hard`\nEND", "ask"),
@@ -218,7 +233,7 @@ fn seeded() -> ProptestConfig {
 fn scraps() -> impl Strategy<Value = String> {
     let pieces: Vec<_> =
         r#"rm -rf / ~ git sh -c eval sudo xargs find -exec cd echo for in do done a= $a
-        ' " ` \ $( ) ( { } ${ [ ] , * .. ; & | < > << <<< # $' 界 END"#
+        ' " ` \ $( ) ( { } ${ [ ] , * .. ; & | < > << <<< # $' $(( [[ ]] case esac 界 𰀀 END"#
             .split_whitespace()
             .chain([" ", " ", " ", "\n"])
             .collect();
