@@ -7,6 +7,8 @@ mod compaction;
 mod files;
 mod interrupts;
 mod mcp;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod search;
 mod settings;
 mod turns;

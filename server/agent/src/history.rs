@@ -28,6 +28,8 @@ pub struct History {
     pub unfinished: Option<String>,
     /// The last question's scope. Questions come one at a time.
     asked: String,
+    /// The call that asked it.
+    asker: String,
 }
 
 pub(crate) struct Request {
@@ -88,7 +90,9 @@ impl History {
                 self.open.retain(|open| open.call.id != id);
                 self.push(seq, Message::Tool { call: id, content: output });
             }
-            Event::Approval { question, .. } => self.asked = question.scope,
+            Event::Approval { call, question, .. } => {
+                (self.asker, self.asked) = (call, question.scope)
+            }
             Event::Answered { answer: Answer::Session, .. } => {
                 _ = self.allowed.insert(self.asked.clone())
             }
@@ -103,7 +107,8 @@ impl History {
             Event::TurnEnded { outcome: Outcome::Done, .. } => self.unfinished = None,
             // A call asks before it acts, so the one that stopped at its question has done nothing.
             Event::TurnEnded { outcome: Outcome::Question, .. } => {
-                self.open.iter_mut().for_each(|open| open.started = false);
+                let asking = self.open.iter_mut().filter(|open| open.call.id == self.asker);
+                asking.for_each(|open| open.started = false);
             }
             _ => {}
         }

@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 
-use crate::Ending;
 use crate::running::{Running, Unread};
+use crate::{Access, Ending};
 
 /// Each holds processes and up to 100 KB of output, and a model may forget to stop them.
 const MAX_RUNNING: usize = 32;
@@ -21,18 +21,18 @@ pub(crate) struct Jobs(Mutex<Vec<Arc<Job>>>);
 
 pub(crate) struct Job {
     pub unread: Arc<Unread>,
-    pub sandboxed: bool,
+    pub access: Access,
     stop: Arc<Notify>,
     ending: watch::Receiver<Ending>,
 }
 
 impl Jobs {
     /// Goes on collecting the command's output, and returns the job's number.
-    pub fn adopt(&self, mut running: Running, sandboxed: bool) -> usize {
+    pub fn adopt(&self, mut running: Running, access: Access) -> usize {
         let (sender, ending) = watch::channel(Ending::Running);
         let (stop, unread) = (Arc::new(Notify::new()), running.unread.clone());
         let mut jobs = self.0.lock().unwrap();
-        jobs.push(Arc::new(Job { unread, sandboxed, stop: stop.clone(), ending }));
+        jobs.push(Arc::new(Job { unread, access, stop: stop.clone(), ending }));
         tokio::spawn(async move {
             let finished = async {
                 let status = running.exited().await;

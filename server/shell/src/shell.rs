@@ -67,7 +67,7 @@ pub struct Report {
     pub output: Output,
     /// The job under which the command, or something that it started, runs on.
     pub job: Option<usize>,
-    pub sandboxed: bool,
+    pub access: Access,
     pub tampering: Option<Tampering>,
 }
 
@@ -88,8 +88,8 @@ impl Shell {
         Self { settings, environment: OnceLock::new(), jobs, processes, sandbox: None.into() }
     }
 
-    pub fn has_network(&self) -> bool {
-        self.settings.network
+    pub fn is_online(&self, access: Access) -> bool {
+        self.settings.network || access != Access::Sandbox
     }
 
     pub fn screen(&self, command: &str) -> Result<Verdict> {
@@ -110,15 +110,21 @@ impl Shell {
     }
 
     /// What the model should know if the sandbox is the likely cause of this output.
-    pub async fn obstacle(&self, command: &str, output: &str) -> Option<&'static str> {
-        self.sandbox().await.ok()?.obstacle(command, output)
+    pub async fn obstacle(
+        &self,
+        command: &str,
+        output: &str,
+        access: Access,
+    ) -> Option<&'static str> {
+        let sandbox = self.sandbox().await.ok().filter(|_| access != Access::Outside)?;
+        sandbox.obstacle(command, output, self.is_online(access))
     }
 
     /// Runs a command to its end, or for `limit`. Dropping the future ends the command.
     pub async fn run(&self, command: &str, access: Access, limit: Duration) -> Result<Report> {
         // In this order the command is killed before the watch looks, if the future is dropped.
         let (watch, mut running) = self.start(command, access).await?;
-        let (unread, sandboxed) = (running.unread.clone(), access != Access::Outside);
+        let unread = running.unread.clone();
         let ending = match timeout(limit, running.exited()).await {
             Ok(status) => Ending::Exited(status?),
             Err(_) => {
@@ -127,31 +133,31 @@ impl Shell {
             }
         };
         let open = timeout(GRACE, running.drained()).await.is_err() && ending != Ending::TimedOut;
-        let lingers = open || running.child.lingers() && ending != Ending::TimedOut;
         let job = if open {
-            Some(self.jobs.adopt(running, sandboxed))
+            Some(self.jobs.adopt(running, access))
         } else {
             running.child.release();
             None
         };
-        let tampering = watch.and_then(|watch| watch.finish(sandboxed && lingers));
-        Ok(Report { ending, output: unread.take(), job, sandboxed, tampering })
+        let tampering = self.finish(watch);
+        Ok(Report { ending, output: unread.take(), job, access, tampering })
     }
 
     /// Starts a command that runs until it is stopped or the session ends.
     pub async fn run_in_background(&self, command: &str, access: Access) -> Result<Report> {
         self.jobs.check_room()?;
         let (watch, running) = self.start(command, access).await?;
-        let sandboxed = access != Access::Outside;
-        let number = self.jobs.adopt(running, sandboxed);
-        let early = watch.and_then(|watch| watch.finish(true));
-        let report = self.job(number, Wait::ForNews(FIRST_WORDS)).await?;
-        Ok(Report { tampering: report.tampering.or(early), ..report })
+        let number = self.jobs.adopt(running, access);
+        self.await_job(number, Wait::ForNews(FIRST_WORDS), watch).await
     }
 
     pub async fn job(&self, number: usize, wait: Wait) -> Result<Report> {
+        let watch = self.watch(self.jobs.get(number)?.access).await;
+        self.await_job(number, wait, watch).await
+    }
+
+    async fn await_job(&self, number: usize, wait: Wait, watch: Option<Watch>) -> Result<Report> {
         let job = self.jobs.get(number)?;
-        let watch = self.watch(job.sandboxed).await;
         match wait {
             Wait::ForNews(limit) => timeout(limit, job.news()).await.unwrap_or_default(),
             Wait::ForEnd(limit) => timeout(limit, job.ended()).await.unwrap_or_default(),
@@ -162,8 +168,8 @@ impl Shell {
             ending,
             output: job.unread.take(),
             job: (ending == Ending::Running).then_some(number),
-            sandboxed: job.sandboxed,
-            tampering: watch.and_then(|watch| watch.finish(false)),
+            access: job.access,
+            tampering: self.finish(watch),
         })
     }
 
@@ -172,23 +178,23 @@ impl Shell {
             Access::Outside => None,
             _ => Some(self.sandbox().await.map_err(|why| anyhow!("There is no sandbox: {why}."))?),
         };
-        let watch = self.watch(sandbox.is_some()).await;
+        let watch = self.watch(access).await;
         let (pipe, output) = std::io::pipe()?;
         let environment =
             self.environment.get_or_init(|| environment::for_commands(&self.settings.keys)).clone();
         let launch = Launch { command, folder: &self.settings.workspace, environment, output };
-        let network = self.settings.network || access == Access::Network;
+        let network = self.is_online(access);
         let child = self.processes.start(launch, sandbox.as_deref().map(|found| (found, network)));
         Ok((watch, Running::new(child.context("The command did not start")?, reader(pipe)?)))
     }
 
-    async fn watch(&self, sandboxed: bool) -> Option<Watch> {
+    async fn watch(&self, access: Access) -> Option<Watch> {
         let sandbox = self.sandbox.lock().await.clone()?.ok()?;
-        if !sandboxed {
-            // What it changes, it changes with the user's leave.
-            sandbox.trust_changes();
-        }
-        sandboxed.then(|| sandbox.watch())
+        Some(sandbox.watch(access != Access::Outside))
+    }
+
+    fn finish(&self, watch: Option<Watch>) -> Option<Tampering> {
+        watch?.finish(self.processes.linger() || !self.jobs.running().is_empty())
     }
 
     async fn sandbox(&self) -> Result<Arc<Sandbox>, String> {

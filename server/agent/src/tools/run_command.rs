@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use journal::Question;
 use schemars::JsonSchema;
@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use shell::{Access, Ending, Report, Shell, Tampering, Verdict};
 
+use crate::session::Refusal;
 use crate::{Context, Output, Tool, ToolSpec, parse, spec};
 
 /// Room for the lines that follow a command's output.
@@ -89,7 +90,7 @@ impl RunCommand {
         } else if wanted == Some(Wanted::Full) || matches!(verdict, Verdict::AskToLeave(_)) {
             reasons.push("It runs outside the sandbox, with all your rights.".into());
             Access::Outside
-        } else if wanted == Some(Wanted::Network) && !self.shell.has_network() {
+        } else if wanted == Some(Wanted::Network) && !self.shell.is_online(Access::Sandbox) {
             reasons.push("It gets the network, and could send out whatever it can read.".into());
             kind = Some("with the network");
             Access::Network
@@ -119,12 +120,11 @@ pub(super) async fn tell(
     shell: &Shell,
     cx: &Context<'_>,
 ) -> Result<Output> {
-    let Report { ending, output, job, sandboxed, tampering } = report;
+    let Report { ending, output, job, access, tampering } = report;
     let mask = |text: &str| cx.session.hide_keys(&cx.session.workspace.mask(text));
     let mut text = output.text(cx.budget.saturating_sub(NOTES_BYTES), mask);
-    let obstacle = if sandboxed { shell.obstacle(command, &text).await } else { None };
     let exit_code = if let Ending::Exited(code) = ending { Some(code) } else { None };
-    let failed = ending == Ending::TimedOut || exit_code.is_some_and(|code| code != 0);
+    let mut failed = ending == Ending::TimedOut || exit_code.is_some_and(|code| code != 0);
 
     let mut notes = match ending {
         Ending::Exited(code) => vec![format!("exit status {code}")],
@@ -137,18 +137,24 @@ pub(super) async fn tell(
     };
     notes.extend(job.map(|job| format!("Still running as job {job}; see command_output.")));
     // A pipe or `|| true` hides the status, but then the complaint is most of what was printed.
-    notes.extend(obstacle.filter(|_| failed || text.lines().count() <= 5).map(Into::into));
+    if failed || text.lines().nth(5).is_none() {
+        notes.extend(shell.obstacle(command, &text, access).await.map(Into::into));
+    }
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
     text += &notes.iter().map(|note| format!("[{note}]")).collect::<Vec<_>>().join("\n");
-    if let Some(tampering) = tampering {
-        settle(tampering, cx).await.with_context(|| text.clone())?;
+    if let Some(tampering) = tampering
+        && let Some(refusal) = settle(tampering, cx).await?
+    {
+        text += &refusal;
+        failed = true;
     }
     Ok(Output { text, failed, exit_code, ..Output::default() })
 }
 
-async fn settle(tampering: Tampering, cx: &Context<'_>) -> Result<()> {
+/// Returns what to tell the model, if the user says no.
+async fn settle(tampering: Tampering, cx: &Context<'_>) -> Result<Option<String>> {
     let paths = tampering.paths().into_iter().map(|path| cx.session.workspace.relative(path));
     let paths = paths.collect::<Vec<_>>().join(", ");
     let question = Question {
@@ -159,7 +165,11 @@ async fn settle(tampering: Tampering, cx: &Context<'_>) -> Result<()> {
         scope: format!("commands that change {paths}"),
     };
     // Not under the call's own id, or resuming would take the command for one that has not run.
-    let asked = cx.session.ask(&format!("{}-after", cx.call), question).await;
-    asked.with_context(|| format!("\nThe change to {paths} was put back"))?;
-    tampering.allow()
+    match cx.session.ask(&format!("{}-after", cx.call), question).await {
+        Ok(()) => tampering.allow().map(|()| None),
+        Err(no) if matches!(no.downcast_ref(), Some(Refusal::Denied(_))) => {
+            Ok(Some(format!("\n[The change to {paths} was put back. {no}]")))
+        }
+        Err(error) => Err(error),
+    }
 }

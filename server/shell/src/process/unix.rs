@@ -5,7 +5,7 @@ use std::io::{self, PipeReader};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group, setsid, test_kill_process_group};
@@ -50,12 +50,21 @@ pub(crate) struct Processes {
     mark: String,
     count: AtomicU32,
     warden: OnceLock<Arc<Warden>>,
+    /// The groups of finished commands, for as long as a process is left in them.
+    released: Arc<Mutex<Vec<Pid>>>,
 }
 
 impl Processes {
     pub fn new() -> Self {
         let mark = format!("{:016x}.", fastrand::u64(..));
-        Self { mark, count: AtomicU32::new(0), warden: OnceLock::new() }
+        Self { mark, count: AtomicU32::new(0), warden: OnceLock::new(), released: Arc::default() }
+    }
+
+    /// Whether a finished command has left a process behind.
+    pub fn linger(&self) -> bool {
+        let mut groups = self.released.lock().unwrap();
+        groups.retain(|group| test_kill_process_group(*group).is_ok());
+        !groups.is_empty()
     }
 
     pub fn start(&self, mut launch: Launch, sandbox: Option<(&Sandbox, bool)>) -> Result<Child> {
@@ -74,7 +83,13 @@ impl Processes {
             }
         };
         warden.iter().for_each(|warden| warden.guard(group, true));
-        Ok(Child { group, leader: Some(leader), mark: Some(mark), warden })
+        Ok(Child {
+            group,
+            leader: Some(leader),
+            mark: Some(mark),
+            warden,
+            released: self.released.clone(),
+        })
     }
 
     fn warden(&self) -> Result<Arc<Warden>> {
@@ -100,6 +115,7 @@ pub(crate) struct Child {
     leader: Option<Leader>,
     mark: Option<String>,
     warden: Option<Arc<Warden>>,
+    released: Arc<Mutex<Vec<Pid>>>,
 }
 
 impl Child {
@@ -114,14 +130,9 @@ impl Child {
         Ok(status.code().unwrap_or(128 + status.signal().unwrap_or_default()))
     }
 
-    /// Whether the shell left a process behind.
-    pub fn lingers(&self) -> bool {
-        test_kill_process_group(self.group).is_ok()
-    }
-
     /// Lets what is left run on until the session ends.
     pub fn release(&mut self) {
-        self.mark = None;
+        self.released.lock().unwrap().extend(self.mark.take().map(|_| self.group));
     }
 
     /// Returns when all have been killed.

@@ -29,6 +29,11 @@ impl Processes {
         Self { released: Arc::default() }
     }
 
+    /// Only the sandbox wants to know, and there is none.
+    pub fn linger(&self) -> bool {
+        false
+    }
+
     pub fn start(&self, launch: Launch, _: Option<(&Sandbox, bool)>) -> Result<Child> {
         let mut command = tokio::process::Command::new("cmd.exe");
         // With /S, cmd.exe takes off the outer quotes and leaves the rest as it was written.
@@ -51,11 +56,6 @@ impl Child {
     pub async fn wait(&mut self) -> io::Result<i32> {
         let job = self.job.as_mut().ok_or(io::ErrorKind::NotFound)?;
         Ok(job.inner_mut().wait().await?.code().unwrap_or(1))
-    }
-
-    /// Only the sandbox wants to know, and there is none.
-    pub fn lingers(&self) -> bool {
-        false
     }
 
     /// Lets what is left run on until the session ends.

@@ -48,8 +48,8 @@ impl Sandbox {
         self.walls.temporary_folder()
     }
 
-    pub fn obstacle(&self, command: &str, output: &str) -> Option<&'static str> {
-        super::obstacle::find(command, output, &self.policy, self.walls.has_namespaces())
+    pub fn obstacle(&self, command: &str, output: &str, online: bool) -> Option<&'static str> {
+        super::obstacle::find(command, output, &self.policy, self.walls.has_namespaces(), online)
     }
 
     pub fn spawn(&self, mut launch: Launch, network: bool) -> Result<(Pid, Leader)> {
@@ -59,33 +59,39 @@ impl Sandbox {
         self.walls.spawn(&self.policy, launch, network)
     }
 
-    /// Takes things as they will be found at the next command.
-    pub fn trust_changes(&self) {
-        self.tripwire.lock().unwrap().disarm();
-    }
-
-    pub fn watch(self: Arc<Self>) -> Watch {
-        self.tripwire.lock().unwrap().arm();
-        Watch(Some(self))
+    /// What a command that is not `confined` changes, it changes with the user's leave.
+    pub fn watch(self: Arc<Self>, confined: bool) -> Watch {
+        let mut tripwire = self.tripwire.lock().unwrap();
+        // It must not run a hook that a lingering process has written meanwhile.
+        let earlier = if confined { Vec::new() } else { tripwire.put_back(false) };
+        if confined {
+            tripwire.arm();
+        }
+        drop(tripwire);
+        Watch { sandbox: Some(self), earlier }
     }
 }
 
 /// Lasts for one command. If it is dropped there is nobody to ask, so changes are just put back.
-pub(crate) struct Watch(Option<Arc<Sandbox>>);
+pub(crate) struct Watch {
+    sandbox: Option<Arc<Sandbox>>,
+    earlier: Vec<Change>,
+}
 
 impl Watch {
-    /// `lingers`: the command left a process behind, which may yet change something.
+    /// `lingers`: a process runs on, which may yet change something.
     pub fn finish(mut self, lingers: bool) -> Option<Tampering> {
-        let sandbox = self.0.take()?;
-        let changes = sandbox.tripwire.lock().unwrap().put_back(lingers);
+        let sandbox = self.sandbox.take()?;
+        let mut changes = std::mem::take(&mut self.earlier);
+        changes.extend(sandbox.tripwire.lock().unwrap().put_back(lingers));
         (!changes.is_empty()).then_some(Tampering { sandbox, changes })
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        if let Some(sandbox) = self.0.take() {
-            sandbox.tripwire.lock().unwrap().put_back(false);
+        if let Some(sandbox) = self.sandbox.take() {
+            sandbox.tripwire.lock().unwrap().interrupt();
         }
     }
 }
@@ -102,7 +108,7 @@ impl Tampering {
     }
 
     pub fn allow(self) -> Result<()> {
-        self.sandbox.trust_changes();
-        self.changes.iter().rev().try_for_each(Change::redo)
+        let mut tripwire = self.sandbox.tripwire.lock().unwrap();
+        tripwire.accept(|| self.changes.iter().rev().try_for_each(Change::redo))
     }
 }

@@ -49,6 +49,7 @@ pub(super) fn find(
     output: &str,
     policy: &Policy,
     namespaces: bool,
+    online: bool,
 ) -> Option<&'static str> {
     let output = output.to_ascii_lowercase();
     let shows = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
@@ -58,9 +59,9 @@ pub(super) fn find(
         namespaces && command.contains("/tmp/")
             || names.any(|name| name.starts_with('.') && command.contains(&format!("/{name}")))
     };
-    match (shows(NETWORK_SIGNS), shows(REFUSAL_SIGNS)) {
+    match (!online && shows(NETWORK_SIGNS), shows(REFUSAL_SIGNS)) {
         (true, _) if namespaces => Some(NO_NETWORK),
-        (true, _) | (_, true) if !namespaces => Some(NO_LOOPBACK),
+        (true, _) | (_, true) if !namespaces && !online => Some(NO_LOOPBACK),
         (_, true) => Some(NO_FILES),
         _ => (output.contains("no such file") && out_of_sight()).then_some(NO_FILES),
     }

@@ -11,6 +11,8 @@ use super::repository;
 use crate::Settings;
 use crate::environment::{home, program_folders};
 
+pub(super) const PROJECT_SETTINGS: &str = ".dsh/config.json";
+
 pub(super) struct Policy {
     pub workspace: PathBuf,
     /// These exist, and none is inside another.
@@ -28,13 +30,20 @@ impl Policy {
         let git = repository::survey(&workspace, &home);
         let chosen: Vec<_> = (settings.writable.iter())
             .map(|path| path.strip_prefix("~").map_or(workspace.join(path), |rest| home.join(rest)))
-            .map(|path| resolved(&path))
             .collect();
 
-        let writable = [workspace.clone()].into_iter().chain(git.shared_folders);
-        let writable = writable.chain(caches(&home, &programs)).chain(chosen.iter().cloned());
+        // In the workspace it is writable as it is, and a command could have made it a link to anywhere.
+        let elsewhere =
+            |path: &PathBuf| !path.starts_with(&workspace) || path.iter().any(|name| name == "..");
+        let more =
+            caches(&home, &programs).into_iter().chain(chosen.iter().cloned()).filter(elsewhere);
+        let writable = more.chain(git.shared_folders).chain([workspace.clone()]);
         let writable = outermost(writable.filter_map(|path| path.canonicalize().ok()).collect());
 
+        let chosen: Vec<_> = chosen
+            .into_iter()
+            .map(|path| if elsewhere(&path) { resolved(&path) } else { path })
+            .collect();
         let mut hidden: BTreeSet<_> = secrets(&home).map(|path| resolved(&path)).collect();
         hidden.retain(|path| !chosen.contains(path));
         hidden.extend(settings.own.iter().map(|path| resolved(path)));
@@ -47,7 +56,7 @@ impl Policy {
         let guarded = (git.obeyed.into_iter().chain(programs))
             .chain(obeyed.map(|name| home.join(name)))
             .chain(settings.own.iter().cloned())
-            .chain([workspace.join(".dsh/config.json")]);
+            .chain([workspace.join(PROJECT_SETTINGS)]);
         let mut policy = Self { workspace, writable, hidden, guarded: BTreeSet::new() };
         // Both a link and what it points to, since changing either changes what is read.
         let guarded = guarded.flat_map(|path| [resolved(&path), path]);
@@ -69,16 +78,10 @@ impl Policy {
     }
 
     /// The guarded paths that the kernel can hold fixed now.
-    pub fn fixable(&self) -> impl Iterator<Item = &Path> {
+    pub fn fixable(&self) -> Vec<&Path> {
         let plain = |path: &&Path| path.symlink_metadata().is_ok_and(|found| !found.is_symlink());
         let direct = |path: &&Path| self.way_to(path).iter().all(plain);
-        self.guarded
-            .iter()
-            .map(PathBuf::as_path)
-            .filter(plain)
-            .filter(direct)
-            .collect::<Vec<_>>()
-            .into_iter()
+        self.guarded.iter().map(PathBuf::as_path).filter(plain).filter(direct).collect()
     }
 }
 

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::policy::{Policy, resolved};
+use super::policy::{PROJECT_SETTINGS, Policy, resolved};
 use super::repository::{is_config, potent_lines};
 
 const SET_ASIDE: &str = ".rejected-";
@@ -76,11 +76,24 @@ impl Tripwire {
         }
     }
 
-    pub fn disarm(&mut self) {
+    /// Makes a change that the user has allowed.
+    pub fn accept(&mut self, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        let done = change();
         self.armed = false;
+        if self.lingers {
+            self.arm();
+        }
+        done
     }
 
-    /// Puts back what has changed since it was armed.
+    /// Puts back what a command that was cut off has changed.
+    pub fn interrupt(&mut self) {
+        for change in self.put_back(self.lingers) {
+            tracing::warn!("put back {}, changed while a command ran", change.path.display());
+        }
+    }
+
+    /// Puts back what has changed since it was armed. It stays armed if a process `lingers`.
     pub fn put_back(&mut self, lingers: bool) -> Vec<Change> {
         let mut changes = Vec::new();
         for place in self.watched.iter().filter(|_| self.armed) {
@@ -101,17 +114,20 @@ impl Tripwire {
                 }
             }
         }
-        self.lingers |= lingers;
-        self.armed &= self.lingers;
+        self.lingers = lingers;
+        self.armed &= lingers;
+        if lingers {
+            self.arm();
+        }
         changes
     }
 }
 
 impl Drop for Tripwire {
     fn drop(&mut self) {
-        for change in self.put_back(false) {
-            tracing::warn!("put back {}, changed while a command ran", change.path.display());
-        }
+        // The user's own change to these is what replaces a sandbox, and they count only once trusted.
+        self.watched.retain(|place| !place.ends_with(PROJECT_SETTINGS));
+        self.interrupt();
     }
 }
 

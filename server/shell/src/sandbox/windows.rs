@@ -25,13 +25,11 @@ impl Sandbox {
         match *self {}
     }
 
-    pub fn obstacle(&self, _: &str, _: &str) -> Option<&'static str> {
+    pub fn obstacle(&self, _: &str, _: &str, _: bool) -> Option<&'static str> {
         match *self {}
     }
 
-    pub fn trust_changes(&self) {}
-
-    pub fn watch(self: Arc<Self>) -> Watch {
+    pub fn watch(self: Arc<Self>, _: bool) -> Watch {
         match *self {}
     }
 }

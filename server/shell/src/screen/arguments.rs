@@ -42,4 +42,3 @@ impl<'a> Arguments<'a> {
         self.0.split_at(count.min(self.0.len()))
     }
 }
-

@@ -12,7 +12,8 @@ impl Parser<'_> {
                 word.push(Part::Opaque(vec![Part::Output(self.nested(|parser| parser.list(")")))]));
             } else if is_list && self.eat("(") {
                 word.push(Part::Opaque(self.nested(|parser| parser.enclosed('(', ')'))));
-            } else if self.rest.is_empty() || self.rest.starts_with(|c| " \t\n;&|()<>".contains(c)) {
+            } else if self.rest.is_empty() || self.rest.starts_with(|c| " \t\n;&|()<>".contains(c))
+            {
                 return word;
             } else {
                 self.piece(&mut word);
@@ -31,7 +32,11 @@ impl Parser<'_> {
         } else if self.eat("$'") {
             let text = self.escaped_until('\'', "");
             // Its escapes can spell any character.
-            word.push(if text.contains('\\') { Part::Opaque(Word::new()) } else { Part::Quoted(text) });
+            word.push(if text.contains('\\') {
+                Part::Opaque(Word::new())
+            } else {
+                Part::Quoted(text)
+            });
         } else if self.eat("\"") || self.eat("$\"") {
             word.extend(self.nested(|parser| parser.quoted("\"")));
         } else if let Some(expansion) = self.expansion(false) {
@@ -58,7 +63,11 @@ impl Parser<'_> {
                 word.extend([Part::Quoted(std::mem::take(&mut text)), expansion]);
             } else if !self.eat("\\\n") {
                 let escapes = |c| "$`\\".contains(c) || closer.contains(c);
-                self.rest = self.rest.strip_prefix('\\').filter(|rest| rest.starts_with(escapes)).unwrap_or(self.rest);
+                self.rest = self
+                    .rest
+                    .strip_prefix('\\')
+                    .filter(|rest| rest.starts_with(escapes))
+                    .unwrap_or(self.rest);
                 text.extend(self.character());
             }
         }
@@ -87,7 +96,8 @@ impl Parser<'_> {
             Some(if plain && inert { Part::Variable { name, quoted } } else { Part::Opaque(rest) })
         } else {
             let rest = self.rest.strip_prefix('$')?;
-            self.rest = rest.starts_with(|c| is_name(c) || "@*#?$!-".contains(c)).then_some(rest)?;
+            self.rest =
+                rest.starts_with(|c| is_name(c) || "@*#?$!-".contains(c)).then_some(rest)?;
             let long = !rest.starts_with(|c: char| c.is_ascii_digit());
             let name = self.take_while(|c| long && is_name(c));
             let name = if name.is_empty() { self.character()?.into() } else { name.into() };

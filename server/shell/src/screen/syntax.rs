@@ -46,7 +46,10 @@ pub(super) type Word = Vec<Part>;
 pub(super) enum Part {
     Bare(String),
     Quoted(String),
-    Variable { name: String, quoted: bool },
+    Variable {
+        name: String,
+        quoted: bool,
+    },
     Output(Vec<Item>),
     /// Has a value that cannot be known, and may hold commands.
     Opaque(Word),
@@ -58,7 +61,8 @@ pub(super) fn bare(word: &Word) -> Option<&str> {
 }
 
 pub(super) fn parse(source: &str) -> Script {
-    let mut parser = Parser { rest: source, documents: Vec::new(), due: Vec::new(), depth: 0, clear: true };
+    let mut parser =
+        Parser { rest: source, documents: Vec::new(), due: Vec::new(), depth: 0, clear: true };
     let items = parser.list("");
     Script { items, clear: parser.clear && parser.due.is_empty(), documents: parser.documents }
 }
@@ -89,7 +93,8 @@ impl<'a> Parser<'a> {
     }
 
     pub fn take_while(&mut self, test: impl Fn(char) -> bool) -> &'a str {
-        let (taken, rest) = self.rest.split_at(self.rest.find(|c| !test(c)).unwrap_or(self.rest.len()));
+        let (taken, rest) =
+            self.rest.split_at(self.rest.find(|c| !test(c)).unwrap_or(self.rest.len()));
         self.rest = rest;
         taken
     }
@@ -109,7 +114,8 @@ impl<'a> Parser<'a> {
     /// Parses a text that was cut out of this one.
     pub fn within<T: Default>(&mut self, text: &str, part: impl FnOnce(&mut Parser) -> T) -> T {
         let documents = std::mem::take(&mut self.documents);
-        let mut inner = Parser { rest: text, documents, due: Vec::new(), depth: self.depth, clear: self.clear };
+        let mut inner =
+            Parser { rest: text, documents, due: Vec::new(), depth: self.depth, clear: self.clear };
         let parsed = inner.nested(part);
         (self.documents, self.clear) = (inner.documents, inner.clear);
         parsed
@@ -188,7 +194,10 @@ impl<'a> Parser<'a> {
             self.read_documents();
             self.skip_blanks();
         }
-        let ends = self.rest.strip_prefix("esac").is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+        let ends = self
+            .rest
+            .strip_prefix("esac")
+            .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
         if ends { Item::Expand(Word::new()) } else { self.skip_to(")") }
     }
 
@@ -218,7 +227,8 @@ impl<'a> Parser<'a> {
         let start = self.rest;
         self.take_while(|c| c.is_ascii_digit());
         let operators = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
-        let Some(operator) = self.eat_any(&operators).filter(|_| !self.rest.starts_with('(')) else {
+        let Some(operator) = self.eat_any(&operators).filter(|_| !self.rest.starts_with('('))
+        else {
             self.rest = start;
             return None;
         };
@@ -256,11 +266,15 @@ impl<'a> Parser<'a> {
                     break;
                 }
                 // Bash takes this for the end too, when the parenthesis closes a `$(`.
-                self.clear &= !line.strip_prefix(&delimiter).is_some_and(|rest| rest.starts_with(')'));
+                self.clear &=
+                    !line.strip_prefix(&delimiter).is_some_and(|rest| rest.starts_with(')'));
                 body.extend([line, "\n"]);
             }
-            self.documents[index] =
-                if literal { vec![Part::Quoted(body)] } else { self.within(&body, |inner| inner.quoted("")) };
+            self.documents[index] = if literal {
+                vec![Part::Quoted(body)]
+            } else {
+                self.within(&body, |inner| inner.quoted(""))
+            };
         }
     }
 }

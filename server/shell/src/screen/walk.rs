@@ -35,7 +35,16 @@ impl Walk {
         let known = [("HOME", &*places.home), ("PWD", &*places.workspace), ("TMPDIR", SCRATCH)];
         let variables = Rc::new(known.map(|(name, value)| (name.into(), value.into())).into());
         let (written, documents, depth, scripts, expanded) = Default::default();
-        Self { places, verdict: Verdict::Run, written, variables, documents, depth, scripts, expanded }
+        Self {
+            places,
+            verdict: Verdict::Run,
+            written,
+            variables,
+            documents,
+            depth,
+            scripts,
+            expanded,
+        }
     }
 
     pub fn note(&mut self, verdict: Verdict) {
@@ -140,19 +149,26 @@ impl Walk {
                     }
                 }
                 // A script in a file is not screened, however it is run.
-                Redirect::Read(file) => input = (!self.text(file).contains(UNKNOWN)).then(String::new),
+                Redirect::Read(file) => {
+                    input = (!self.text(file).contains(UNKNOWN)).then(String::new)
+                }
                 Redirect::Text(text) => input = Some(self.text(text)),
-                Redirect::Document(index) => input = Some(self.text(&self.documents.clone()[*index])),
+                Redirect::Document(index) => {
+                    input = Some(self.text(&self.documents.clone()[*index]))
+                }
             }
         }
-        let declares = |word| matches!(bare(word), Some("export" | "local" | "declare" | "readonly"));
+        let declares =
+            |word| matches!(bare(word), Some("export" | "local" | "declare" | "readonly"));
         let words = &command.words[usize::from(command.words.first().is_some_and(declares))..];
-        let (assignments, words) = words.split_at(words.iter().take_while(|word| is_assignment(word)).count());
+        let (assignments, words) =
+            words.split_at(words.iter().take_while(|word| is_assignment(word)).count());
         for assignment in assignments {
             let text = self.text(assignment);
             // A variable that is set for one command does not change that command's own words.
             if let Some((name, value)) = text.split_once('=').filter(|_| words.is_empty()) {
-                let value = if name.ends_with('+') { UNKNOWN.into() } else { self.with_home(value) };
+                let value =
+                    if name.ends_with('+') { UNKNOWN.into() } else { self.with_home(value) };
                 self.set(name.trim_end_matches('+'), &value);
             }
         }
@@ -229,7 +245,8 @@ fn is_assignment(word: &Word) -> bool {
     let Some(Part::Bare(text)) = word.first() else { return false };
     let name = text.split_once('=').or(text.split_once('[')).map_or("", |(name, _)| name);
     let name = name.split(['[', '+']).next().unwrap_or_default();
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    !name.is_empty()
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains('=')))
 }
 
@@ -237,9 +254,13 @@ fn is_assignment(word: &Word) -> bool {
 fn alternatives(word: String) -> Vec<String> {
     let (mut done, mut pending) = (Vec::new(), vec![word]);
     while let Some(word) = pending.pop() {
-        let braces = word.split_once('}').and_then(|(start, end)| Some((start.rsplit_once('{')?, end)));
+        let braces =
+            word.split_once('}').and_then(|(start, end)| Some((start.rsplit_once('{')?, end)));
         match braces.filter(|((_, list), _)| list.contains(',')) {
-            Some(_) if done.len() + pending.len() > MAX_ALTERNATIVES || word.len() > MAX_VALUE_BYTES => {
+            Some(_)
+                if done.len() + pending.len() > MAX_ALTERNATIVES
+                    || word.len() > MAX_VALUE_BYTES =>
+            {
                 return vec![UNKNOWN.into()];
             }
             Some(((start, list), end)) => {

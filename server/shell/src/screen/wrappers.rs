@@ -49,7 +49,8 @@ impl Walk {
             }
             "echo" | "printf" => {
                 let (_, text) = arguments.split("");
-                self.written = Some(text.join(" ").replace("\\n", "\n")).filter(|t| !t.contains('%'));
+                self.written =
+                    Some(text.join(" ").replace("\\n", "\n")).filter(|t| !t.contains('%'));
             }
             "cat" if rest.is_empty() => self.written = input.map(Into::into),
             "cd" | "pushd" => {
@@ -101,7 +102,9 @@ impl Walk {
                     .iter()
                     .find_map(|option| option.strip_prefix("-I").filter(|mark| !mark.is_empty()));
                 let words: Vec<_> = match value(&["-I"]).map(String::as_str).or(joined) {
-                    Some(mark) => rest.iter().map(|word| self.fill(word, mark, items.trim())).collect(),
+                    Some(mark) => {
+                        rest.iter().map(|word| self.fill(word, mark, items.trim())).collect()
+                    }
                     None => rest
                         .iter()
                         .cloned()
@@ -175,7 +178,6 @@ impl Walk {
         }
         self.written = Some(found);
     }
-
 
     /// Puts `value` in the place of each `mark`.
     fn fill(&mut self, word: &str, mark: &str, value: &str) -> String {

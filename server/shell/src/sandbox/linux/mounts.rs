@@ -135,7 +135,7 @@ pub(super) fn covers<'a>(
     policy: &'a Policy,
     covered: &HashSet<PathBuf>,
 ) -> io::Result<Vec<Cover<'a>>> {
-    let fixed: Vec<_> = policy.fixable().collect();
+    let fixed = policy.fixable();
     let ways: BTreeSet<_> = fixed.iter().flat_map(|path| policy.way_to(path)).collect();
     let pinned = ways.into_iter().filter(|way| !fixed.contains(way)).map(|way| (way, Kind::Pin));
     let shown = fixed.iter().filter(|path| !policy.hidden.contains(**path));
