@@ -37,6 +37,8 @@ pub enum Step {
 struct Call {
     request: Request,
     worker: SessionId,
+    /// Shows the worker session as running. A holder that hung may still have it, which is no reason to wait.
+    _claim: Option<journal::Claim>,
     input: u64,
     max_output: u64,
     reserved: u64,
@@ -162,13 +164,14 @@ impl Forge {
             Kind::Forge,
             &format!("Distil session {}", job.session),
         )?;
+        let _claim = self.journal.claim(&worker).ok();
         let task = request.user.clone();
         self.journal.append(
             &worker,
             Event::TurnStarted { task, context: String::new(), model, resumed: false },
         )?;
         self.journal.append(&worker, Event::Instructions { text: request.system.clone() })?;
-        Ok(Some(Call { request, worker, input, max_output, reserved }))
+        Ok(Some(Call { request, worker, _claim, input, max_output, reserved }))
     }
 
     /// Replaces the reservation by what the call cost, and keeps the reply. A failed call counts as its input.
