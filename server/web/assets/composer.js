@@ -1,7 +1,7 @@
 // The box to type in: its draft, completions, the model, and the answers of slash commands.
 
 import { get, post } from "./api.js";
-import { fill, h, icon, problem } from "./dom.js";
+import { button, fill, h, icon, problem } from "./dom.js";
 import { address } from "./links.js";
 import { prose } from "./prose.js";
 
@@ -23,11 +23,7 @@ export function composer(session) {
     "aria-label": "Model",
     change: ({ target }) => submit(`/model ${target.value}`),
   });
-  const stop = h(
-    "button",
-    { class: "button", type: "button", hidden: true, click: () => act("cancel", { session }) },
-    "Stop",
-  );
+  const stop = button("Stop", () => act("cancel", { session }));
   const send = h("button", "button primary", session ? "Send" : "Start", icon("arrow"));
   const form = h(
     "form",
@@ -36,6 +32,7 @@ export function composer(session) {
     field,
     h("div", "controls", models, stop, send),
   );
+  stop.hidden = true;
   field.value = sessionStorage.getItem(key) ?? "";
   send.disabled = !field.value.trim();
 
@@ -66,7 +63,12 @@ export function composer(session) {
   /** @param {string} path @param {object} body */
   async function act(path, body) {
     fill(answer);
-    return post(path, body).catch((error) => void fill(answer, problem(error)));
+    return post(path, body).catch(complain);
+  }
+
+  /** @param {unknown} error */
+  function complain(error) {
+    fill(answer, problem(error));
   }
 
   /** Sends what a user could have typed. @param {string} text */
@@ -95,7 +97,7 @@ export function composer(session) {
         ),
       );
     } catch (error) {
-      fill(answer, problem(error));
+      complain(error);
     }
     models.hidden = !models.length;
   }
@@ -104,6 +106,7 @@ export function composer(session) {
   return {
     element: h("div", "composer", answer, form),
     act,
+    complain,
     submit,
     focus: () => field.focus({ preventScroll: true }),
     /** @param {boolean} running */
@@ -134,7 +137,10 @@ function completions(field, changed) {
   function offer(found, index = 0) {
     [choices, chosen] = [found, index];
     const options = choices.map(({ text, detail }, at) => {
-      const mousedown = (/** @type {Event} */ event) => (event.preventDefault(), accept(text));
+      const mousedown = (/** @type {Event} */ event) => {
+        event.preventDefault();
+        accept(text);
+      };
       const attributes = {
         id: `choice-${at}`,
         role: "option",

@@ -74,11 +74,15 @@ export function fold(className, summary, content) {
 /**
  * What a view shows when it has nothing: what is missing, and what to do next.
  * @param {string} title
- * @param {...Child} advice
+ * @param {string} advice
  */
-export function empty(title, ...advice) {
-  return h("div", "empty", h("h2", {}, title), h("p", {}, advice));
+export function empty(title, advice) {
+  return h("div", "empty", h("h2", {}, title), h("p", {}, words(advice)));
 }
+
+/** A view that is one long page. @param {string} title @param {string} lead @param {Child | Child[]} content */
+export const report = (title, lead, content) =>
+  h("div", "report", h("header", {}, h("h1", {}, title), h("p", "lead", lead)), content);
 
 /** @param {string} text @param {string} [tone] */
 export const tag = (text, tone = "") => h("span", `tag ${tone}`, text);
@@ -86,13 +90,19 @@ export const tag = (text, tone = "") => h("span", `tag ${tone}`, text);
 /** @param {string} text */
 export const code = (text) => h("code", {}, text);
 
+/** One of WorkDSH's own messages, which put names and commands in backticks. @param {string} text */
+export const words = (text) =>
+  text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? code(part) : part));
+
+/** @param {string} label @param {(event: MouseEvent) => unknown} click @param {string} [style] */
+export const button = (label, click, style = "") =>
+  h("button", { type: "button", class: `button ${style}`, click }, label);
+
 /** @param {unknown} error */
-export const problem = (error) =>
-  h(
-    "p",
-    { class: "callout bad", role: "alert" },
-    error instanceof Error ? error.message : String(error),
-  );
+export function problem(error) {
+  const message = error instanceof Error ? error.message : String(error);
+  return h("p", { class: "callout bad", role: "alert" }, words(message));
+}
 
 const ICONS = {
   check: "M3.5 8.5l3 3 6-7",

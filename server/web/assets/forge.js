@@ -1,253 +1,104 @@
-// The Forge view: the queue, the day's tokens, and what became of each batch. It changes nothing.
+// The Forge view: the queue, the day's tokens, and the batches. It changes nothing.
 
 import { get, repeat } from "./api.js";
-import { code, empty, fill, h, icon, problem, slot, tag } from "./dom.js";
-import { compact, number, plural, when } from "./format.js";
-import { address, pageLink } from "./links.js";
+import { STATES, batchRow } from "./batch.js";
+import { button, empty, fill, h, problem, report, slot, words } from "./dom.js";
+import { number, plural } from "./format.js";
+import { address } from "./links.js";
 
 /** @import {Batch, ForgeStatus, SessionInfo} from "./types.js" */
 
 const PAGE = 25;
 
-const STATES = /** @type {const} */ ({
-  pending: { word: "Pending", tone: "", count: "pending" },
-  running: { word: "Running", tone: "live", count: "running" },
-  waiting: { word: "Waiting", tone: "warn", count: "waiting" },
-  completed: { word: "Completed", tone: "good", count: "completed" },
-  dead_letter: { word: "Dead letter", tone: "bad", count: "deadLetter" },
-});
+const LEAD = "Finished turns queue up here, and become wiki pages and skills in the background.";
+const NO_BATCHES =
+  "A batch starts once a session has a few finished turns, or they have waited a while. " +
+  "To distil what is pending now, run `workdsh forge run`.";
+const OFF = "The forge is off. Set `forge.enabled` to true to turn it on.";
+const SPENT =
+  "Today's tokens are spent. Turns wait for tomorrow, or for a higher `forge.dailyTokenLimit`.";
 
-const TRIGGERS = {
-  threshold: "Enough turns had gathered",
-  age: "Its oldest turn was due",
-  remember: "Asked to remember",
-  manual: "Run by hand",
-};
+/** @type {import("./types.js").Section} */
+export const forge = () => ({ show });
 
-const ACTIONS = { discard: "Discarded", reuse: "Reused", wiki: "Wiki page", skill: "Skill" };
-
-/** The id in the address is the source session to filter by. @type {import("./types.js").Section} */
-export const forge = () => ({
-  show(main, session, signal) {
-    const [summary, list, trouble, filter] = [h("div"), h("div", "batches"), h("div"), h("div")];
-    const older = h(
-      "button",
-      { class: "button", hidden: true, click: () => turnTo([...cursors, oldest]) },
-      "Older",
-    );
-    const newer = h(
-      "button",
-      { class: "button", hidden: true, click: () => turnTo(cursors.slice(0, -1)) },
-      "Newer",
-    );
-    /** @type {number[]} for each page that was turned, the batch that it starts below */
-    let cursors = [];
-    let oldest = 0;
-    const drawSummary = slot(summary, queue);
-    const drawList = slot(list, (/** @type {Batch[]} */ batches) =>
-      batches.length ? batches.map(batch) : nothing(session),
-    );
-    const failed = (/** @type {unknown} */ error) => fill(trouble, problem(error));
-
-    async function load() {
-      const asked = cursors;
-      /** @type {Batch[]} */
-      const found = await get(
-        "batches",
-        { session, before: cursors.at(-1), limit: PAGE + 1 },
-        signal,
-      );
-      if (asked !== cursors) return;
-      oldest = found[PAGE - 1]?.id;
-      [older.hidden, newer.hidden] = [found.length <= PAGE, !cursors.length];
-      drawList(found.slice(0, PAGE));
-    }
-
-    /** @param {number[]} next */
-    function turnTo(next) {
-      cursors = next;
-      load().then(() => filter.scrollIntoView({ block: "center" }), failed);
-    }
-
-    const refresh = () =>
-      Promise.all([load(), get("forge", {}, signal).then(drawSummary)]).then(() => fill(trouble));
-    repeat(refresh, failed, signal);
-    get("sessions", {}, signal).then(
-      (sessions) => fill(filter, sourcePicker(sessions, session)),
-      failed,
-    );
-    const lead =
-      "Finished turns queue up here, and become wiki pages and skills in the background.";
-    const heading = h("header", {}, h("h1", {}, "Forge"), h("p", "lead", lead));
-    fill(
-      main,
-      h(
-        "div",
-        "report",
-        heading,
-        trouble,
-        summary,
-        h("div", "heading", h("h2", {}, "Batches"), filter),
-        list,
-        h("div", "pager", newer, older),
-      ),
-    );
-  },
-});
-
-/** @param {SessionInfo[]} latest @param {string} chosen */
-function sourcePicker(latest, chosen) {
-  const sessions = [{ id: "", title: "All sessions" }, ...latest];
-  if (!sessions.some(({ id }) => id === chosen))
-    sessions.push({ id: chosen, title: `Session ${chosen}` });
-  const options = sessions.map(({ id, title }) =>
-    h("option", { value: id, selected: id === chosen }, title),
+/** @param {HTMLElement} main @param {string} session the source to filter by @param {AbortSignal} signal */
+function show(main, session, signal) {
+  const [summary, list, trouble] = [h("div"), h("div", "batches"), h("div")];
+  const heading = h("div", "heading", h("h2", {}, "Batches"));
+  const older = button("Older", () => turnTo([...cursors, oldest]));
+  const newer = button("Newer", () => turnTo(cursors.slice(0, -1)));
+  older.hidden = newer.hidden = true;
+  /** @type {number[]} for each page that was turned, the batch that it starts below */
+  let cursors = [];
+  let oldest = 0;
+  const none = empty(session ? "No batches from this session" : "No batches yet", NO_BATCHES);
+  const drawSummary = slot(summary, queue);
+  const drawList = slot(list, (/** @type {Batch[]} */ all) =>
+    all.length ? all.map(batchRow) : none,
   );
-  return h(
-    "select",
-    {
-      "aria-label": "Source session",
-      change: ({ target }) => (location.hash = address("forge", target.value)),
-    },
-    options,
+  const failed = (/** @type {unknown} */ error) => fill(trouble, problem(error));
+
+  async function load() {
+    const asked = cursors;
+    const query = { session, before: asked.at(-1), limit: PAGE + 1 };
+    /** @type {Batch[]} */
+    const found = await get("batches", query, signal);
+    if (asked !== cursors) return;
+    oldest = found[PAGE - 1]?.id;
+    [older.hidden, newer.hidden] = [found.length <= PAGE, !cursors.length];
+    drawList(found.slice(0, PAGE));
+  }
+
+  /** @param {number[]} next */
+  function turnTo(next) {
+    cursors = next;
+    load().then(() => heading.scrollIntoView({ block: "center" }), failed);
+  }
+
+  async function refresh() {
+    await Promise.all([load(), get("forge", {}, signal).then(drawSummary)]);
+    fill(trouble);
+  }
+
+  repeat(refresh, failed, signal);
+  get("sessions", {}, signal).then((latest) => heading.append(picker(latest, session)), failed);
+  fill(
+    main,
+    report("Forge", LEAD, [trouble, summary, heading, list, h("div", "pager", newer, older)]),
   );
 }
 
-/** @param {string} session */
-const nothing = (session) =>
-  empty(
-    session ? "No batches from this session" : "No batches yet",
-    "A batch starts once a session has a few finished turns, or they have waited a while. To distil what is pending now, run ",
-    code("workdsh forge run"),
-    ".",
+/** @param {SessionInfo[]} latest @param {string} chosen */
+function picker(latest, chosen) {
+  const titles = new Map([["", "All sessions"]]);
+  for (const { id, title } of latest) titles.set(id, title);
+  if (!titles.has(chosen)) titles.set(chosen, `Session ${chosen}`);
+  const options = [...titles].map(([id, title]) =>
+    h("option", { value: id, selected: id === chosen }, title),
   );
+  const select = h("select", { "aria-label": "Source session" }, options);
+  select.addEventListener("change", () => (location.hash = address("forge", select.value)));
+  return select;
+}
 
 /** @param {ForgeStatus} status */
 function queue(status) {
-  const { tokensToday, dailyTokenLimit, wiki, skills } = status;
-  const counts = Object.values(STATES).map(({ word, tone, count }) =>
-    h(
-      "div",
-      status[count] ? "" : "none",
-      h("dt", `state ${status[count] ? tone : ""}`, word),
-      h("dd", {}, number(status[count])),
-    ),
-  );
-  const meter = {
-    "aria-label": "Tokens today",
-    value: tokensToday,
-    max: dailyTokenLimit || 1,
-    class: status.atLimit && "full",
-  };
+  const counts = Object.values(STATES).map(({ word, tone, count }) => {
+    const turns = status[count];
+    const figure = h("dd", { "data-unit": turns === 1 ? "turn" : "turns" }, number(turns));
+    return h("div", turns ? tone : "none", h("dt", "state", word), figure);
+  });
+  const knowledge = `${plural(status.wiki, "page")} and ${plural(status.skills, "skill")}`;
+  const wiki = h("span", {}, "The wiki has ", h("a", { href: address("wiki") }, knowledge));
   return [
-    h(
-      "div",
-      "queue",
-      h("dl", { "aria-label": "Turns" }, counts),
-      h(
-        "footer",
-        {},
-        h(
-          "span",
-          {},
-          "These turns and your own notes make ",
-          h(
-            "a",
-            { href: address("wiki") },
-            `${plural(wiki, "page")} and ${plural(skills, "skill")}`,
-          ),
-        ),
-        h(
-          "span",
-          "budget",
-          `${number(tokensToday)} of ${number(dailyTokenLimit)} tokens today`,
-          h("progress", meter),
-        ),
-      ),
-    ),
-    !status.enabled &&
-      h("p", "callout", "The forge is off. Set ", code("forge.enabled"), " to true to turn it on."),
-    status.atLimit &&
-      h(
-        "p",
-        "callout warn",
-        "Today's tokens are spent. Turns wait for tomorrow, or for a higher ",
-        code("forge.dailyTokenLimit"),
-        ".",
-      ),
+    h("div", "queue", h("dl", {}, counts), h("footer", {}, wiki, budget(status))),
+    !status.enabled && h("p", "callout", words(OFF)),
+    status.atLimit && h("p", "callout warn", words(SPENT)),
   ];
 }
 
-/** @param {Batch} batch */
-function batch({
-  id,
-  state,
-  trigger,
-  session,
-  source,
-  worker,
-  updated,
-  retryAt,
-  atLimit,
-  tokens,
-  turns,
-  pages,
-  errors,
-  notes,
-}) {
-  const { word, tone } = STATES[state];
-  const rows = turns.map(({ task, action, page }) =>
-    h(
-      "li",
-      action === "discard" ? "discarded" : "",
-      icon("turn"),
-      h("span", { class: "title", title: task }, task),
-      page && h("a", { href: address("wiki", page) }, page),
-      action && tag(ACTIONS[action], action),
-    ),
-  );
-  const tries = errors.map((error, index) =>
-    h("li", {}, h("b", {}, `Try ${index + 1}`), h("span", {}, error)),
-  );
-  const next =
-    (state === "dead_letter" && [
-      "It will not be tried again until you run ",
-      code("workdsh forge retry"),
-      ".",
-    ]) ||
-    (atLimit && ["It waits for tomorrow's tokens."]) ||
-    (retryAt !== null && ["Next try: ", when(retryAt)]);
-  return h(
-    "article",
-    { class: `batch ${state}`, "aria-label": `Batch ${id}` },
-    h(
-      "div",
-      "about",
-      h("h3", `state ${tone}`, word),
-      h("p", "facts", h("span", {}, `#${id}`), when(updated)),
-      h("p", {}, TRIGGERS[trigger]),
-      tokens > 0 && h("p", {}, `${compact(tokens)} tokens`),
-    ),
-    h(
-      "div",
-      "work",
-      h(
-        "header",
-        {},
-        source === null
-          ? h("span", "title", `Session ${session}, since cleaned away`)
-          : h(
-              "a",
-              { class: "title", href: address("tasks", session), title: "Source session" },
-              source,
-            ),
-        worker && h("a", { class: "worker", href: address("tasks", worker) }, "Worker session"),
-      ),
-      h("ul", "turns", rows),
-      pages.length > 0 && h("div", "note chips", "Wrote", pages.map(pageLink)),
-      notes.map((text) => h("p", "note", text)),
-      tries.length > 0 && h("ol", "errors", tries),
-      next && h("p", "note", next),
-    ),
-  );
+/** @param {ForgeStatus} status */
+function budget({ tokensToday: value, dailyTokenLimit: max, atLimit }) {
+  const bar = h("progress", { "aria-label": "Tokens today", class: atLimit && "full", value, max });
+  return h("span", "budget", `${number(value)} of ${number(max)} tokens today`, bar);
 }

@@ -1,7 +1,7 @@
 // The searchable list at the side of the Tasks and Wiki views.
 
 import { repeat } from "./api.js";
-import { fill, h, icon, problem, slot } from "./dom.js";
+import { button, fill, h, icon, problem, slot } from "./dom.js";
 
 const PAGE = 50;
 
@@ -24,11 +24,8 @@ export function listPane({ noun, load, row, none, action }, signal) {
     input: () => show(0),
   });
   const rows = h("div", "rows");
-  const more = h(
-    "button",
-    { class: "button quiet", hidden: true, click: () => show(items.length) },
-    "Show more",
-  );
+  const more = button("Show more", () => show(items.length), "quiet");
+  more.hidden = true;
   const trouble = h("div");
   /** @type {Item[]} */
   let items = [];

@@ -93,7 +93,7 @@ function start(overview) {
     h(
       "p",
       { class: "lost", role: "status" },
-      "WorkDSH has stopped. Start it again and open the address that it prints.",
+      "WorkDSH is out of reach. If it has stopped, start it again and open its new address.",
     ),
     body,
   );

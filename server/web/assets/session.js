@@ -1,16 +1,23 @@
 // One session, live: its transcript, the reply that is streaming in, its plan and its question.
 
 import { Refusal, get, watch } from "./api.js";
+import { showChanges } from "./changes.js";
 import { composer } from "./composer.js";
-import { empty, fill, h, icon, problem, slot } from "./dom.js";
+import { button, empty, fill, h, icon, problem, slot } from "./dom.js";
 import { address, backLink } from "./links.js";
-import { changeCount, diff, prose } from "./prose.js";
+import { prose } from "./prose.js";
+import { ELSEWHERE, questionCard } from "./question.js";
 import { standing } from "./standing.js";
 import { Transcript } from "./transcript.js";
 
 /** @import {Entry, Frame, Overview, Step} from "./types.js" */
+/** @typedef {Pick<Transcript, "question" | "unsaved"> & Pick<Frame, "running">} Wait */
 
-const ELSEWHERE = "the editor or terminal where the turn was started";
+/** Where the plan has a column of its own, as in tasks.css. */
+const WIDE = matchMedia("(min-width: 1240px)");
+
+/** These bring the end into view even for someone who has scrolled up. */
+const CALLS_FOR_ATTENTION = ["turn_started", "approval", "save_needed"];
 
 /** @type {Record<Step["status"], import("./dom.js").Icon>} */
 const STEP_ICONS = { pending: "ring", in_progress: "arrow", completed: "check", failed: "cross" };
@@ -24,39 +31,30 @@ const STEP_ICONS = { pending: "ring", in_progress: "arrow", completed: "check", 
  */
 export function showSession(main, id, overview, changed, signal) {
   const box = composer(id);
-  const [head, stored, live, waiting] = [
-    h("header", "head"),
-    h("div"),
-    h("div", "draft"),
-    h("div"),
-  ];
-  const plan = h("details", {
-    class: "plan",
-    open: matchMedia("(min-width: 1240px)").matches,
-    hidden: true,
-  });
-  const earlier = h(
-    "button",
-    { class: "button earlier", hidden: true, click: loadEarlier },
-    "Show earlier events",
-  );
+  const head = h("header", "head");
+  const [stored, live, waiting] = [h("div"), h("div", "draft"), h("div")];
+  const plan = h("details", { class: "plan", open: WIDE.matches });
+  const earlier = button("Show earlier events", () => loadEarlier().catch(box.complain), "earlier");
   const scroller = h("div", "scroller", h("div", "column", earlier, stored, live, waiting));
-  const dock = h("div", { class: "dock column", hidden: true }, box.element);
+  const dock = h("div", "dock column", box.element);
   const view = h("div", "session", head, scroller, plan, dock);
+  const [drawHead, drawWaiting] = [slot(head, heading), slot(waiting, wait)];
+  const [drawPlan, drawLive] = [slot(plan, checklist), slot(live, streaming)];
+  const end = stayAtEnd(scroller);
   /** @type {Entry[]} */
   let entries = [];
   let transcript = new Transcript(false);
-  /** @type {Frame | undefined} */
+  /** @type {Frame} */
   let latest;
 
   /** @param {Entry[]} all @param {boolean} hasEarlier */
   function rebuild(all, hasEarlier) {
     entries = all;
-    transcript = new Transcript(latest?.session.kind === "forge");
+    transcript = new Transcript(latest.session.kind === "forge");
     for (const entry of entries) transcript.add(entry);
+    if (!latest.running) transcript.settle();
     earlier.hidden = !hasEarlier;
     fill(stored, transcript.element);
-    if (!latest?.running) transcript.settle();
   }
 
   async function loadEarlier() {
@@ -68,185 +66,110 @@ export function showSession(main, id, overview, changed, signal) {
     scroller.scrollTop = scroller.scrollHeight - fromEnd;
   }
 
-  /** @param {string} label @param {() => unknown} click */
-  const button = (label, click, style = "") =>
-    h("button", { class: `button ${style}`, click }, label);
-
-  const drawHead = slot(
-    head,
-    (
-      /** @type {{title: string, state: Parameters<typeof standing>[0], isTask: boolean, idle: boolean}} */ it,
-    ) => {
-      const { word, tone } = standing(it.state);
-      changed();
-      return [
-        backLink("tasks"),
-        h("h1", { title: it.title }, it.title),
-        h("span", { class: `state ${tone}`, role: "status" }, word),
-        it.isTask && h("a", { class: "button quiet", href: address("forge", id) }, "Batches"),
-        it.isTask &&
-          button("Changes", () => showChanges(id, it.idle && (() => box.submit("/undo"))), "quiet"),
-        it.idle && it.state !== "done" && button("Resume", () => box.submit("/resume"), "primary"),
-      ];
-    },
-  );
-
-  const drawPlan = slot(plan, (/** @type {Step[]} */ steps) => {
-    plan.hidden = !steps.length;
-    const done = steps.filter(({ status }) => status === "completed").length;
-    const items = steps.map(({ step, status, result }) =>
-      h(
-        "li",
-        status,
-        icon(STEP_ICONS[status], status.replace("_", " ")),
-        h("span", {}, step, result && h("small", {}, result)),
-      ),
-    );
+  /** @param {{title: string, state: import("./standing.js").State, isTask: boolean, isIdle: boolean}} session */
+  function heading({ title, state, isTask, isIdle }) {
+    const { word, tone } = standing(state);
+    const undo = isIdle ? () => box.submit("/undo") : undefined;
+    changed();
     return [
-      h("summary", {}, icon("next"), "Plan", h("span", {}, `${done} of ${steps.length}`)),
-      h("ol", {}, items),
+      backLink("tasks"),
+      h("h1", { title }, title),
+      h("span", { class: `state ${tone}`, role: "status" }, word),
+      isTask && h("a", { class: "button quiet", href: address("forge", id) }, "Batches"),
+      isTask && button("Changes", () => showChanges(id, undo), "quiet"),
+      isIdle && state !== "done" && button("Resume", () => box.submit("/resume"), "primary"),
     ];
-  });
+  }
 
-  const drawLive = slot(live, (/** @type {Frame["draft"]} */ draft) => [
-    draft?.reasoning && h("div", "thinking", h("p", "thought", draft.reasoning.trim())),
-    draft && draft.markdown.length > 0 && prose(draft.markdown),
-    draft?.failure && problem(draft.failure),
-  ]);
-
-  const drawWaiting = slot(
-    waiting,
-    (
-      /** @type {Pick<Transcript, "question" | "unsaved"> & Pick<Frame, "running">} */ {
-        question,
-        unsaved,
-        running,
-      },
-    ) => {
-      if (question)
-        return questionCard(
-          question,
-          running === "here" &&
-            ((answer) => box.act("answer", { id: question.id, ...answer }).then(box.focus)),
-        );
-      if (unsaved)
-        return h("p", "callout warn", `Save ${unsaved.join(", ")} in your editor to continue.`);
-      if (running === "elsewhere")
-        return h(
-          "p",
-          "working",
-          icon("spinner"),
-          `Running in another process. Steer or stop it in ${ELSEWHERE}.`,
-        );
-      return running && h("p", "working", icon("spinner"), "Working");
-    },
-  );
+  /** What the turn is waiting for. @param {Wait} turn */
+  function wait({ question, unsaved, running }) {
+    const isHere = running === "here";
+    /** @type {import("./question.js").Reply} */
+    const reply = (answer) => box.act("answer", { id: question?.id, ...answer }).then(box.focus);
+    if (question) return questionCard(question, isHere ? reply : undefined);
+    if (unsaved) return h("p", "callout warn", `Save ${unsaved.join(", ")} to continue.`);
+    const text = isHere ? "Working" : `Running in another process. Steer it in ${ELSEWHERE}.`;
+    return (
+      running &&
+      h("p", "working", icon("spinner"), latest.session.kind === "task" ? text : "Distilling")
+    );
+  }
 
   /** @param {Frame} frame */
   function show(frame) {
-    const isFirst = !view.isConnected;
-    const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
     const { session, running, records, draft } = (latest = frame);
-    if (frame.earlier || !entries.length) rebuild(records, frame.earlier);
-    else for (const entry of records) transcript.add(entries[entries.push(entry) - 1]);
-    if (!running) transcript.settle();
+    if (frame.earlier || !entries.length) {
+      rebuild(records, frame.earlier);
+    } else {
+      entries.push(...records);
+      for (const entry of records) transcript.add(entry);
+      if (!running) transcript.settle();
+    }
     transcript.progress(draft?.progress ?? {});
 
     const { question, unsaved } = transcript;
     const isTask = session.kind === "task";
     const state = question || unsaved ? "asking" : running ? "running" : session.outcome;
-    drawHead({ title: session.title, state, isTask, idle: isTask && overview.open && !running });
+    drawHead({ title: session.title, state, isTask, isIdle: isTask && overview.open && !running });
     drawPlan(frame.plan);
     drawLive(draft);
     drawWaiting({ question, unsaved, running });
     dock.hidden = !overview.open || !isTask || running === "elsewhere";
     box.setRunning(running === "here");
-    if (isFirst) fill(main, view);
-    if (isFirst && document.activeElement === document.body) box.focus();
-    if (isFirst || atEnd) scroller.scrollTop = scroller.scrollHeight;
+    if (!view.isConnected) {
+      fill(main, view);
+      if (document.activeElement === document.body) box.focus();
+    }
+    end.follow(records.some(({ type }) => CALLS_FOR_ATTENTION.includes(type)));
   }
 
   /** A broken connection leaves the session on the screen. @param {unknown} error */
   function failed(error) {
-    if (error instanceof Refusal && !view.isConnected)
-      fill(main, empty("This session cannot be shown", error.message));
+    if (view.isConnected || !(error instanceof Refusal)) return;
+    fill(main, empty("This session cannot be shown", error.message));
   }
+
+  WIDE.addEventListener("change", () => (plan.open = WIDE.matches), { signal });
   watch(id, show, failed, signal);
 }
 
-/**
- * No button takes the focus by itself, so a key meant for the draft cannot answer.
- * @param {Extract<Entry, {type: "approval"}>} question
- * @param {false | ((answer: {answer: string, reason?: string}) => void)} reply
- */
-function questionCard({ title, reason }, reply) {
-  const card = h(
-    "section",
-    { class: "question", role: "alert" },
-    h("h2", {}, "WorkDSH asks first"),
-    h("pre", {}, title),
-    h("p", {}, reason),
-  );
-  if (!reply) return fill(card, [...card.children], h("p", "where", `Answer it in ${ELSEWHERE}.`));
-  const why = h("input", {
-    placeholder: "Or say what to do instead",
-    "aria-label": "Reason for denying",
+/** Keeps the end in view until the user scrolls up, or opens something to read it. @param {HTMLElement} scroller */
+function stayAtEnd(scroller) {
+  let [pinned, top] = [true, 0];
+  const isNearEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
+  function follow(force = false) {
+    pinned ||= force;
+    if (pinned) scroller.scrollTop = scroller.scrollHeight;
+  }
+  scroller.addEventListener("scroll", () => {
+    pinned = isNearEnd() || (pinned && scroller.scrollTop >= top);
+    top = scroller.scrollTop;
   });
-  const submit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    reply({ answer: "no", reason: why.value });
-  };
-  card.append(
-    h(
-      "form",
-      { submit },
-      h(
-        "button",
-        { class: "button primary", type: "button", click: () => reply({ answer: "once" }) },
-        "Allow once",
-      ),
-      h(
-        "button",
-        { class: "button", type: "button", click: () => reply({ answer: "session" }) },
-        "Allow for this session",
-      ),
-      why,
-      h("button", "button", "Deny"),
-    ),
-  );
-  return card;
+  scroller.addEventListener("click", ({ target }) => {
+    if (target instanceof Element && target.closest("details:not([open])")) pinned = false;
+  });
+  new ResizeObserver(() => follow()).observe(scroller);
+  return { follow };
 }
 
-/** The last turn's edits, file by file. @param {string} session @param {false | (() => void)} undo */
-async function showChanges(session, undo) {
-  const dialog = h("dialog", { "aria-label": "Changes", close: ({ target }) => target.remove() });
-  /** @type {{path: string, diff: string}[]} */
-  let files = [];
-  let content;
-  try {
-    files = await get("changes", { session });
-    content = files.map((file) =>
-      h("section", "file", h("h3", {}, file.path, changeCount(file.diff)), diff(file.diff)),
-    );
-    if (!files.length)
-      content = empty(
-        "No edits to show",
-        "The files that a turn edits appear here, until it is undone.",
-      );
-  } catch (error) {
-    content = problem(error);
-  }
-  const undoing =
-    undo && files.length > 0 && h("button", { class: "button", click: undo }, "Undo these edits");
-  const close = h(
-    "button",
-    { class: "button quiet", "aria-label": "Close", autofocus: true },
-    icon("cross"),
-  );
-  fill(
-    dialog,
-    h("form", { class: "head", method: "dialog" }, h("h2", {}, "Changes"), undoing, close),
-    h("div", "files", content),
-  );
-  document.querySelector("main")?.appendChild(dialog).showModal();
+/** @param {Step[]} steps */
+function checklist(steps) {
+  if (!steps.length) return [];
+  const done = steps.filter(({ status }) => status === "completed").length;
+  const items = steps.map(({ step, status, result }) => {
+    const text = h("span", {}, step, result && h("small", {}, result));
+    return h("li", status, icon(STEP_ICONS[status], status.replace("_", " ")), text);
+  });
+  const count = h("span", {}, `${done} of ${steps.length}`);
+  return [h("summary", {}, icon("next"), "Plan", count), h("ol", {}, items)];
+}
+
+/** @param {Frame["draft"]} draft */
+function streaming(draft) {
+  if (!draft) return [];
+  return [
+    draft.reasoning && h("div", "thinking", h("p", "thought", draft.reasoning.trim())),
+    draft.markdown.length > 0 && prose(draft.markdown),
+    draft.failure && problem(draft.failure),
+  ];
 }

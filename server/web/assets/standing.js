@@ -11,5 +11,7 @@ const STANDINGS = {
   interrupted: { word: "Interrupted", tone: "warn" },
 };
 
-/** @param {keyof typeof STANDINGS | null} state a turn with no outcome was cut off */
+/** @typedef {keyof typeof STANDINGS | null} State a turn with no outcome was cut off */
+
+/** @param {State} state */
 export const standing = (state) => STANDINGS[state ?? "interrupted"];

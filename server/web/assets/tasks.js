@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { composer } from "./composer.js";
-import { code, empty, fill, h, icon } from "./dom.js";
+import { empty, fill, h, icon } from "./dom.js";
 import { folderName, plural, when } from "./format.js";
 import { address } from "./links.js";
 import { listPane } from "./list.js";
@@ -34,12 +34,7 @@ export function tasks(overview, life) {
       else
         fill(
           main,
-          empty(
-            "Choose a session",
-            "To start a task in this workspace, run ",
-            code("workdsh web"),
-            " in it.",
-          ),
+          empty("Choose a session", "To start a task in this workspace, run `workdsh web` in it."),
         );
     },
   };
@@ -75,7 +70,7 @@ function showStart(main, { workspace }) {
       h(
         "p",
         "lead",
-        "WorkDSH reads, edits and runs commands here until the task is done, and asks before it goes further.",
+        "WorkDSH reads, edits and runs commands here, and asks before it goes further.",
       ),
       box.element,
       h(

@@ -1,16 +1,12 @@
 // A session's stored events, drawn one after another.
 
-import { code, fill, fold, h, icon } from "./dom.js";
+import { code, fill, fold, h, icon, words } from "./dom.js";
 import { duration, plural, tokens, when } from "./format.js";
 import { pageLink } from "./links.js";
 import { changeCount, diff, prose } from "./prose.js";
 import { standing } from "./standing.js";
 
-/** @typedef {import("./types.js").Entry} Entry */
-/**
- * @template {Entry["type"]} Type
- * @typedef {Extract<Entry, {type: Type}>} Of
- */
+/** @import {Entry, Of} from "./types.js" */
 
 /** Longer diffs start folded. */
 const SHORT_DIFF = 3000;
@@ -23,6 +19,8 @@ const STATUS_ICONS = {
   interrupted: "pause",
   skipped: "dash",
 };
+
+const VERDICTS = { once: "Allowed once", session: "Allowed for this session", no: "Denied" };
 
 export class Transcript {
   element = h("div", { class: "transcript", role: "log" });
@@ -55,12 +53,10 @@ export class Transcript {
     this.question = this.unsaved = undefined;
   }
 
-  /** Shows what the running calls have printed so far. @param {Record<string, string>} outputs */
-  progress(outputs) {
+  /** Shows the latest word from each running call. @param {Record<string, string>} latest */
+  progress(latest) {
     for (const [id, { row }] of this.#calls) {
-      row.nextElementSibling?.matches(".progress") && row.nextElementSibling.remove();
-      if (outputs[id])
-        row.after(h("pre", "progress", outputs[id].trimEnd().split("\n").slice(-6).join("\n")));
+      row.querySelector(".progress")?.replaceChildren(latest[id] ?? "");
     }
   }
 
@@ -88,7 +84,6 @@ export class Transcript {
         return row;
       }
       case "tool_finished": {
-        this.progress({});
         const open = this.#calls.get(entry.id);
         const row = call(open?.start, entry);
         this.#calls.delete(entry.id);
@@ -98,14 +93,9 @@ export class Transcript {
       case "approval":
         this.question = entry;
         return;
-      case "answered": {
-        const verdict = { once: "Allowed once", session: "Allowed for this session", no: "Denied" }[
-          entry.answer
-        ];
-        const subject = this.question?.title;
+      case "answered":
         this.question = undefined;
-        return note(verdict, subject && `: ${subject}`, entry.reason && ` (${entry.reason})`);
-      }
+        return note(VERDICTS[entry.answer], entry.reason && `: ${entry.reason}`);
       case "save_needed":
       case "saved":
         this.unsaved = "paths" in entry ? entry.paths : undefined;
@@ -133,7 +123,7 @@ export class Transcript {
       case "model_chosen":
         return note(`Model: ${entry.name}`);
       case "notice":
-        return h("p", "callout warn", entry.text);
+        return h("p", "callout warn", words(entry.text));
     }
   }
 }
@@ -175,6 +165,7 @@ function call(start, end) {
   const summary = [
     end ? icon(STATUS_ICONS[end.status], end.status) : icon("spinner", "running"),
     h("span", "title", start?.title ?? end?.name),
+    !end && h("span", "title progress"),
     end?.diff && changeCount(end.diff),
     verdict && h("span", "verdict", verdict),
     end && h("span", { class: "span", "--share": share }),
@@ -209,7 +200,7 @@ function ending({ outcome, text, rounds, usage, at }, began) {
     usage.input && tokens(usage),
   ];
   return [
-    outcome !== "done" && outcome !== "cancelled" && h("p", `callout ${tone}`, text),
+    outcome !== "done" && outcome !== "cancelled" && h("p", `callout ${tone}`, words(text)),
     h(
       "p",
       "ending facts",

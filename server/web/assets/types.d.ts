@@ -72,6 +72,8 @@ export type Entry = { seq: number; at: number } & (
   | { type: "turn_ended"; outcome: Outcome; text: string; rounds: number; usage: Usage }
 );
 
+export type Of<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
+
 export interface Frame {
   records: Entry[];
   earlier: boolean;

@@ -1,7 +1,7 @@
 // The Usage view: tokens and tool time by day, and their sums by model and by tool.
 
 import { get } from "./api.js";
-import { empty, fill, h, problem } from "./dom.js";
+import { empty, fill, h, problem, report } from "./dom.js";
 import { compact, day, duration, number, plural } from "./format.js";
 
 /** @import {Stats} from "./types.js" */
@@ -13,17 +13,14 @@ const DAY_MS = 86_400_000;
 /** @type {import("./types.js").Section} */
 export const usage = () => ({
   async show(main, _, signal) {
-    const content = await get("stats", {}, signal).then(report, problem);
+    const content = await get("stats", {}, signal).then(figures, problem);
     const lead = "What the agent and the forge have used in this workspace. Days are in UTC.";
-    fill(
-      main,
-      h("div", "report", h("header", {}, h("h1", {}, "Usage"), h("p", "lead", lead)), content),
-    );
+    fill(main, report("Usage", lead, content));
   },
 });
 
 /** @param {Stats} stats */
-function report({ days, models, tools }) {
+function figures({ days, models, tools }) {
   if (!Object.keys(days).length)
     return empty("Nothing used yet", "Run a task, and its tokens and tool calls are counted here.");
   /** @type {Record<string, (day: Day) => number>} */

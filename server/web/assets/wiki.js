@@ -1,7 +1,7 @@
 // The Wiki view: pages and skills, where each came from, and whether the code still bears it out.
 
 import { get } from "./api.js";
-import { code, empty, fill, h, icon, tag } from "./dom.js";
+import { empty, fill, h, icon, tag } from "./dom.js";
 import { plural, when } from "./format.js";
 import { address, backLink, pageLink } from "./links.js";
 import { listPane } from "./list.js";
@@ -35,9 +35,7 @@ export function wiki(_, life) {
 const introduction = () =>
   empty(
     "What this project has learned",
-    "Choose a page, or search. The forge writes pages from finished tasks, and makes a skill of a procedure that worked twice. To add your own, put a Markdown file in ",
-    code(".dsh/knowledge-forge/wiki/pages"),
-    ".",
+    "Choose a page, or search. The forge writes pages from finished tasks, and makes a skill of a procedure that worked twice. To add your own, put a Markdown file in `.dsh/knowledge-forge/wiki/pages`.",
   );
 
 /** @param {PageRef & {snippet: string}} hit */

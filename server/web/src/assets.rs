@@ -13,8 +13,9 @@ macro_rules! embed {
 
 const FILES: &[(&str, &str, &[u8])] = embed! {
     "text/javascript; charset=utf-8":
-        "api.js" "composer.js" "dom.js" "forge.js" "format.js" "links.js" "list.js" "main.js" "prose.js"
-        "session.js" "standing.js" "tasks.js" "transcript.js" "usage.js" "wiki.js";
+        "api.js" "batch.js" "changes.js" "composer.js" "dom.js" "forge.js" "format.js" "links.js"
+        "list.js" "main.js" "prose.js" "question.js" "session.js" "standing.js" "tasks.js"
+        "transcript.js" "usage.js" "wiki.js";
     "text/css; charset=utf-8": "base.css" "frame.css" "prose.css" "reports.css" "tasks.css" "transcript.css";
     "font/woff2": "fonts/inter.woff2" "fonts/jetbrains-mono.woff2";
     "text/plain; charset=utf-8": "fonts/LICENSE";

@@ -7,7 +7,7 @@ use journal::{Event, Record, SessionId};
 use project::Host;
 use tokio::sync::watch;
 
-/// The page shows only the last lines of reasoning and of a command's output while they stream.
+/// The page shows only the last lines of reasoning while it streams.
 const TAIL_BYTES: usize = 2000;
 
 #[derive(Clone, Default, PartialEq)]
@@ -16,7 +16,7 @@ pub struct Draft {
     pub after: Option<i64>,
     pub text: String,
     pub reasoning: String,
-    /// By call.
+    /// The latest word from each running call.
     pub progress: BTreeMap<String, String>,
     /// The turn has ended, and the journal could not take the reason.
     pub failure: Option<String>,
@@ -58,9 +58,7 @@ impl Drafts {
         match event {
             Event::Text { text } => draft.text += &text,
             Event::Reasoning { text } => extend_tail(&mut draft.reasoning, &text),
-            Event::ToolProgress { id, text } => {
-                extend_tail(draft.progress.entry(id).or_default(), &text)
-            }
+            Event::ToolProgress { id, text } => drop(draft.progress.insert(id, text)),
             Event::Reply(_) | Event::Retrying { .. } => {
                 *draft = Draft { after: seq, ..Draft::default() }
             }
