@@ -12,4 +12,5 @@ mod sandbox;
 mod search;
 mod settings;
 mod turns;
+mod web;
 mod wire;
