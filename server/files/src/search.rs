@@ -30,6 +30,9 @@ const MAX_REGEX_BYTES: usize = 10_000;
 /// A file's start tells whether it is text, and in which encoding. The rest is streamed.
 const HEAD_BYTES: usize = 256 << 10;
 
+/// Up to so many files and folders one thread is faster: an idle one sleeps a millisecond at a time.
+const SMALL_TREE: usize = 300;
+
 pub struct Query {
     /// A glob. As in `.gitignore`, one without a slash matches at any depth, and a folder stands for all in it.
     pub pattern: Option<String>,
@@ -61,6 +64,8 @@ struct Search<'a> {
     names: Option<Names>,
     content: Option<RegexMatcher>,
     limit: usize,
+    small: bool,
+    /// Gone once nobody waits for the result.
     caller: Weak<()>,
     unsaved: HashSet<PathBuf>,
     secrets: HashSet<PathBuf>,
@@ -82,6 +87,7 @@ impl<'a> Search<'a> {
             names,
             content,
             limit: query.limit,
+            small: secrets.entries <= Some(SMALL_TREE),
             caller,
             unsaved,
             secrets: secrets.files().cloned().collect(),
@@ -94,7 +100,7 @@ impl<'a> Search<'a> {
 
     fn run(&self) -> Found {
         let root = self.workspace.root();
-        walk(root).build_parallel().run(|| {
+        walk(root).threads(usize::from(self.small)).build_parallel().run(|| {
             let mut reader = Reader::new();
             Box::new(move |entry| self.visit(entry, &mut reader))
         });

@@ -29,7 +29,8 @@ type Stamp = Option<(u64, SystemTime)>;
 
 #[derive(Default)]
 pub(crate) struct Secrets {
-    walked: bool,
+    /// How many files and folders the last walk saw. Nothing before the first.
+    pub entries: Option<usize>,
     root_stamp: Stamp,
     /// By canonical path, so that the target of a link named `.env` is one too.
     files: HashMap<PathBuf, (Kind, Stamp)>,
@@ -55,13 +56,13 @@ impl Secrets {
         while let Some(folder) = folders.pop_front().filter(|_| entries < MAX_ENTRIES) {
             entries += self.list(&folder, folder == root, &mut folders);
         }
-        self.walked = true;
+        self.entries = Some(entries);
     }
 
     /// Catches up with changed secrets files and with new ones at the top, at one `stat` for each.
     pub fn refresh(&mut self, root: &Path) {
         let root_stamp = stamp(root);
-        if !self.walked {
+        if self.entries.is_none() {
             self.walk(root);
         } else if root_stamp != self.root_stamp {
             self.root_stamp = root_stamp;

@@ -69,11 +69,10 @@ impl File {
         work: impl Fn(Option<&str>) -> Result<String> + Send + Sync + 'static,
     ) -> Result<Output> {
         let (session, workspace, work) = (cx.session, &cx.session.workspace, Arc::new(work));
-        workspace.open(&self.path, None).await?;
+        let mut now = workspace.open(&self.path, None).await?;
         let old_errors = workspace.editor().errors(&self.path).await;
         for _ in 0..ATTEMPTS {
-            let before = workspace.read(&self.path, None).await?;
-            let (work, name) = (work.clone(), self.name.clone());
+            let (before, work, name) = (now, work.clone(), self.name.clone());
             let (before, after, diff) = blocking(move || {
                 let after = work(before.text.as_deref())?;
                 check_new_text(before.text.as_deref().unwrap_or_default(), &after)?;
@@ -92,6 +91,7 @@ impl File {
                 encoding: before.encoding.clone(),
             })?;
             if !workspace.change(&self.path, &before, Some(&after)).await? {
+                now = workspace.read(&self.path, None).await?;
                 continue;
             }
             reads.follow(&self.path, before.text.as_deref(), &after);
