@@ -24,6 +24,12 @@ fn ignore_rules_hold_with_and_without_git() {
 }
 
 #[test]
+fn an_ignore_file_that_cannot_be_read_is_named() {
+    let world = World::new().file(".workdshignore", utf16("*.log\r\n"));
+    assert_has(search(&world, json!({"content": "x"})), ".workdshignore: line 1");
+}
+
+#[test]
 fn a_pattern_names_files_as_in_gitignore() {
     let mut world = World::new();
     for path in ["a.rs", "src/b.rs", "src/c.md", "src/deep/d.rs", "app/[id]/e.ts"] {

@@ -19,7 +19,7 @@ use ignore::{DirEntry, WalkState};
 
 use crate::secrets::Masker;
 use crate::text::{MAX_FILE_BYTES, detect};
-use crate::walk::{Names, walk};
+use crate::walk::{IGNORE_FILE, Names, walk};
 use crate::{Workspace, blocking, clip};
 
 /// Of a longer line only the part around the match is shown.
@@ -46,7 +46,7 @@ pub struct Found {
     pub lines: Vec<String>,
     /// There are more than the limit.
     pub cut: bool,
-    /// The first file or folder that could not be searched, and why.
+    /// The first file or folder that could not be used, and why.
     pub failure: Option<String>,
 }
 
@@ -126,6 +126,9 @@ impl<'a> Search<'a> {
         let Ok(entry) = entry.inspect_err(|error| self.fail(error.to_string())) else {
             return WalkState::Continue;
         };
+        if let Some(error) = entry.error().filter(|error| error.to_string().contains(IGNORE_FILE)) {
+            self.fail(format!("a rule has no effect: {error}"));
+        }
         let path = entry.path();
         let too_late = || lock(&self.hits).last().is_some_and(|(last, ..)| last.as_path() < path);
         if self.full.load(Relaxed) && too_late() {
@@ -158,7 +161,7 @@ impl<'a> Search<'a> {
             None => reader.search(regex, path, sink),
         };
         if let Err(error) = searched {
-            self.fail(format!("{}: {error}", self.workspace.relative(path)));
+            self.fail(format!("{} was not searched: {error}", self.workspace.relative(path)));
         }
     }
 

@@ -7,6 +7,8 @@ use anyhow::{Result, anyhow, ensure};
 use globset::{GlobBuilder, GlobSet};
 use ignore::WalkBuilder;
 
+pub(crate) const IGNORE_FILE: &str = ".workdshignore";
+
 /// Also bounds how deep braces nest.
 const MAX_GLOB_BYTES: usize = 1000;
 
@@ -18,7 +20,7 @@ pub(crate) fn is_always_skipped(name: &OsStr) -> bool {
 pub(crate) fn walk(start: &Path) -> WalkBuilder {
     let mut walk = WalkBuilder::new(start);
     walk.hidden(false)
-        .add_custom_ignore_filename(".workdshignore")
+        .add_custom_ignore_filename(IGNORE_FILE)
         // Outside a repository `.gitignore` should count too; inside one, that of an outer one must not.
         .require_git(start.ancestors().any(|folder| folder.join(".git").exists()))
         .filter_entry(|entry| !is_always_skipped(entry.file_name()));

@@ -57,8 +57,7 @@ impl Tool for SearchFiles {
         let query = Query { pattern, content, limit: MAX_RESULTS };
         let Found { lines, mut cut, failure } = cx.session.workspace.search(query).await?;
 
-        let failure =
-            failure.map(|why| format!("[Not all could be searched: {why}]\n")).unwrap_or_default();
+        let failure = failure.map(|why| format!("[Warning: {why}]\n")).unwrap_or_default();
         let mut text = String::from(if lines.is_empty() { nothing } else { "" });
         for line in lines {
             if text.len() + line.len() + CUT.len() + failure.len() >= cx.budget {
