@@ -321,7 +321,9 @@ fn a_full_or_read_only_disk_is_named_and_harms_nothing() {
     for (prepare, reason) in
         [("true", "the disk is full"), ("mount -o remount,ro \"$PWD\"", "read-only")]
     {
-        let world = World::new().script([edit("f", "old", &"new ".repeat(50_000)), text("Done.")]);
+        let world = World::new()
+            .set("forge.enabled", json!(false))
+            .script([edit("f", "old", &"new ".repeat(50_000)), text("Done.")]);
         // The small disk exists only in this private mount namespace.
         let script = format!(
             "mount -t tmpfs -o size=64k small \"$PWD\"; cd \"$PWD\"; echo old > f; {prepare}

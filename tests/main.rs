@@ -13,4 +13,5 @@ mod search;
 mod settings;
 mod turns;
 mod web;
+mod undo;
 mod wire;

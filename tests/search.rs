@@ -26,7 +26,9 @@ fn ignore_rules_hold_with_and_without_git() {
 #[test]
 fn an_ignore_file_that_cannot_be_read_is_named() {
     let world = World::new().file(".workdshignore", utf16("*.log\r\n"));
-    assert_has(search(&world, json!({"content": "x"})), ".workdshignore: line 1");
+    assert_has(search(&world, json!({"content": "x"})), "`.workdshignore` is not UTF-8");
+    world.write(".workdshignore", "*.log\n{a\n");
+    assert_has(search(&world, json!({"content": "x"})), ".workdshignore: line 2");
 }
 
 #[test]

@@ -77,6 +77,13 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(workspace: &'a Workspace, query: &Query, caller: Weak<()>) -> Result<Self> {
+        // The walk would silently drop its rules, and show what the user meant to leave out.
+        let rules = workspace.root().join(IGNORE_FILE);
+        ensure!(
+            !rules.is_file()
+                || std::fs::read(rules).ok().is_none_or(|rules| str::from_utf8(&rules).is_ok()),
+            "`{IGNORE_FILE}` is not UTF-8, so nothing was searched. The user must save it as UTF-8."
+        );
         let names = query.pattern.as_deref().map(|glob| Names::new(workspace.root(), glob));
         let (names, content) =
             (names.transpose()?, query.content.as_deref().map(regex).transpose()?);
