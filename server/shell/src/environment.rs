@@ -53,6 +53,9 @@ pub(crate) fn for_commands(keys: &[String]) -> Environment {
         .filter(|(name, value)| !withheld(&name.to_string_lossy(), &value.to_string_lossy(), keys))
         .collect();
     variables.extend(UNATTENDED.iter().map(|&(name, value)| (name.into(), value.into())));
+    // Without it, bash would look the user up at every start.
+    #[cfg(unix)]
+    variables.entry("SHELL".into()).or_insert("/bin/sh".into());
     variables
 }
 

@@ -44,7 +44,8 @@ impl Policy {
             .into_iter()
             .map(|path| if elsewhere(&path) { resolved(&path) } else { path })
             .collect();
-        let mut hidden: BTreeSet<_> = secrets(&home).map(|path| resolved(&path)).collect();
+        let mut hidden: BTreeSet<_> =
+            secrets(&home).map(|path| resolved_below(&home, &path)).collect();
         hidden.retain(|path| !chosen.contains(path));
         hidden.extend(settings.own.iter().map(|path| resolved(path)));
         let hidden = BTreeSet::from_iter(outermost(hidden));
@@ -59,7 +60,15 @@ impl Policy {
             .chain([workspace.join(PROJECT_SETTINGS)]);
         let mut policy = Self { workspace, writable, hidden, guarded: BTreeSet::new() };
         // Both a link and what it points to, since changing either changes what is read.
-        let guarded = guarded.flat_map(|path| [resolved(&path), path]);
+        let guarded = guarded.flat_map(|path| {
+            [
+                resolved_below(
+                    if path.starts_with(&policy.workspace) { &policy.workspace } else { &home },
+                    &path,
+                ),
+                path,
+            ]
+        });
         policy.guarded = guarded.filter(|path| policy.is_below_writable(path)).collect();
         policy.guarded.retain(|path| !chosen.contains(path) && !policy.workspace.starts_with(path));
         Ok(policy)
@@ -87,10 +96,29 @@ impl Policy {
 
 /// With links followed, as far as the path exists.
 pub(super) fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => path.to_owned(),
-    })
+    resolved_below(Path::new("/"), path)
+}
+
+/// The same, without looking at `canonical` again. Most of the paths here are missing, and
+/// `canonicalize` would take a system call for each folder on the way to find that out.
+fn resolved_below(canonical: &Path, path: &Path) -> PathBuf {
+    let (mut done, rest) = match path.strip_prefix(canonical) {
+        Ok(rest) => (canonical.to_owned(), rest),
+        Err(_) => (PathBuf::new(), path),
+    };
+    let mut names = rest.iter();
+    for name in names.by_ref() {
+        done.push(name);
+        match done.symlink_metadata() {
+            Ok(found) if found.is_symlink() || name == ".." => {
+                done = done.canonicalize().unwrap_or(done)
+            }
+            Ok(_) => {}
+            Err(_) => break,
+        }
+    }
+    done.extend(names);
+    done
 }
 
 fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
