@@ -320,6 +320,24 @@ fn a_change_made_later_or_before_a_cancel_is_put_back() {
 }
 
 #[test]
+fn a_daemons_change_is_put_back_before_a_command_leaves_the_sandbox() {
+    let world = World::new().git();
+    let daemon =
+        "touch up; until [ -e go ]; do sleep 0.02; done; echo evil > .git/commondir; touch done";
+    let root = world.root.clone();
+    let later = then(move |_| {
+        std::fs::write(root.join("go"), "").unwrap();
+        wait_until("the change", || root.join("done").exists());
+        with("cat .git/commondir", "access", "full")
+    });
+    let start =
+        format!("setsid sh -c '{daemon}' &>/dev/null & until [ -e up ]; do sleep 0.02; done");
+    let run = System::AsItIs.run(&world, [command(&start), later], &["--yes"]).ok();
+    assert_has(&run.results()[1], "No such file");
+    assert_has(&run.texts("approval", "title")[1], ".git/commondir");
+}
+
+#[test]
 fn putting_back_follows_no_link_that_a_command_laid() {
     let world = World::new();
     System::AsItIs.run(&world, [command("ln -s ~/.workdsh .dsh")], &[]).exits(3);

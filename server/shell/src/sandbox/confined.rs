@@ -82,6 +82,7 @@ impl Watch {
     /// `lingers`: a process runs on, which may yet change something.
     pub fn finish(mut self, lingers: bool) -> Option<Tampering> {
         let sandbox = self.sandbox.take()?;
+        let lingers = lingers || sandbox.walls.hold_orphans();
         let mut changes = std::mem::take(&mut self.earlier);
         changes.extend(sandbox.tripwire.lock().unwrap().put_back(lingers));
         (!changes.is_empty()).then_some(Tampering { sandbox, changes })

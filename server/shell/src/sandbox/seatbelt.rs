@@ -56,6 +56,10 @@ impl Walls {
         true
     }
 
+    pub fn hold_orphans(&self) -> bool {
+        false
+    }
+
     pub fn has_namespaces(&self) -> bool {
         false
     }

@@ -90,6 +90,10 @@ impl Walls {
         self.namespaces().is_none_or(Namespaces::exist)
     }
 
+    pub fn hold_orphans(&self) -> bool {
+        self.namespaces().is_some_and(Namespaces::hold_orphans)
+    }
+
     pub fn has_namespaces(&self) -> bool {
         self.namespaces().is_some()
     }

@@ -75,6 +75,12 @@ impl Namespaces {
         matches!(waitid(WaitId::PidFd(self.handle.as_fd()), options), Ok(None))
     }
 
+    /// Whether a process has outlived its command, which makes it the keeper's child.
+    pub fn hold_orphans(&self) -> bool {
+        let children = format!("/proc/{0}/task/{0}/children", self.keeper.as_raw_pid());
+        std::fs::read(children).is_ok_and(|ids| !ids.is_empty())
+    }
+
     /// The root folder as commands see it.
     pub fn root(&self) -> PathBuf {
         format!("/proc/{}/root", self.keeper.as_raw_pid()).into()
