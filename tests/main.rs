@@ -12,6 +12,6 @@ mod sandbox;
 mod search;
 mod settings;
 mod turns;
-mod web;
 mod undo;
+mod web;
 mod wire;

@@ -71,8 +71,10 @@ impl<'a> Turn<'a> {
         let session = self.session;
         let (outcome, text) = match session.control.unless_cancelled(self.work(max_rounds)).await {
             Some(Ok(ending)) => ending,
-            Some(Err(error)) if error.is::<Refusal>() => (Outcome::Question, error.to_string()),
-            Some(Err(error)) => (Outcome::Failed, format!("{error:#}")),
+            Some(Err(error)) => match error.downcast::<Refusal>() {
+                Ok(question) => (Outcome::Question, question.to_string()),
+                Err(error) => (Outcome::Failed, format!("{error:#}")),
+            },
             None => (Outcome::Cancelled, "Cancelled.".into()),
         };
         session.control.close();
