@@ -1,19 +1,22 @@
 //! The command line. It only wires and draws: the work is `project`'s.
 //!
-//! Each subcommand is a file in [`commands`]. Those that run a turn hand it to [`follow`], which draws its events
-//! with [`terminal`]. Whatever a model, a tool or a file wrote is made [`output::inert`] before it is printed.
+//! Each subcommand is a file in [`commands`]. The [`conversation`] and a [`single`] turn both [`follow`] events
+//! and draw them with [`terminal`]. Whatever a model, a tool or a file wrote is made [`output::inert`] before it is printed.
 
 mod commands;
+mod conversation;
 mod follow;
+mod options;
 mod output;
 mod piped;
 mod place;
+mod single;
 mod terminal;
 
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::Parser;
+use conversation::Conversation;
 use project::Misuse;
 use tracing::level_filters::LevelFilter;
 
@@ -34,24 +37,30 @@ Exit status: 0 done, 1 failed, 2 usage or settings, 3 stopped at a limit or a qu
 )]
 struct Cli {
     #[command(subcommand)]
-    command: commands::Command,
+    command: Option<commands::Command>,
+    #[command(flatten)]
+    conversation: Conversation,
     #[command(flatten)]
     place: place::Place,
 }
 
 fn main() -> ExitCode {
-    let Cli { command, place } = Cli::parse();
+    let Cli { command, conversation, place } = Cli::parse();
     let level = std::env::var("WORKDSH_LOG").ok().and_then(|level| level.parse().ok());
     tracing_subscriber::fmt()
         .with_max_level(level.unwrap_or(LevelFilter::WARN))
         .with_writer(|| output::Log)
         .init();
-    command.run(&place).unwrap_or_else(|error| {
-        // The reader has seen all that it wanted, as `head` does.
-        if error
-            .downcast_ref()
-            .is_some_and(|output::Unwritten(error)| error.kind() == ErrorKind::BrokenPipe)
-        {
+    let ended = match command {
+        None => conversation.run(&place),
+        Some(command) if conversation == Conversation::default() => command.run(&place),
+        Some(_) => {
+            Err(Misuse("Put the options after the command, as in `workdsh run --yes TASK`.".into())
+                .into())
+        }
+    };
+    ended.unwrap_or_else(|error| {
+        if output::is_unread(&error) {
             return ExitCode::SUCCESS;
         }
         output::note(&format!("workdsh: {error:#}"));

@@ -66,9 +66,14 @@ impl Write for Log {
     }
 }
 
+/// Whether the error is that stdout's reader has seen all that it wanted, as `head` does.
+pub fn is_unread(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|Unwritten(error)| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
 /// Stdout could not be written.
 #[derive(Debug)]
-pub struct Unwritten(pub io::Error);
+struct Unwritten(io::Error);
 
 impl fmt::Display for Unwritten {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// `expected` means that the user said that there is input.
 pub fn read(expected: bool) -> Result<String> {
-    if !expected && !may_hold_input() {
+    if !expected && (io::stdin().is_terminal() || is_null()) {
         return Ok(String::new());
     }
     let (began, beginning) = mpsc::channel();
@@ -57,13 +57,14 @@ pub fn read(expected: bool) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes.context("The piped input could not be read")?).into_owned())
 }
 
-/// It is neither a terminal nor `/dev/null`.
-fn may_hold_input() -> bool {
+/// Whether stdin is `/dev/null`, which says that there is neither input nor anyone to ask.
+pub fn is_null() -> bool {
     #[cfg(unix)]
     if let Ok(input) = std::fs::metadata("/dev/stdin") {
-        return !std::os::unix::fs::FileTypeExt::is_char_device(&input.file_type());
+        return std::os::unix::fs::FileTypeExt::is_char_device(&input.file_type())
+            && !io::stdin().is_terminal();
     }
-    !io::stdin().is_terminal()
+    false
 }
 
 /// Whether stdin is the output of a running program, as in a shell's pipeline. Only Linux tells.

@@ -11,12 +11,14 @@ mod completions;
 mod lsp;
 mod mcp;
 mod resume;
+mod review;
 mod run;
 mod schema;
 mod sessions;
 mod stats;
 mod trust;
 mod web;
+mod undo;
 
 /// `Arguments::run(self, &Place)` returns `Result<()>` or `Result<ExitCode>`.
 macro_rules! commands {
@@ -41,6 +43,8 @@ commands! {
     Run: run,
     Resume: resume,
     Web: web,
+    Review: review,
+    Undo: undo,
     Sessions: sessions,
     Stats: stats,
     Clean: clean,

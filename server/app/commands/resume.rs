@@ -6,8 +6,8 @@ use anyhow::Result;
 use journal::SessionId;
 use project::Submitted;
 
-use crate::follow;
 use crate::place::Place;
+use crate::single::Single;
 
 /// Go on with a turn that was interrupted, or that stopped at a limit or a question
 #[derive(clap::Args)]
@@ -16,16 +16,14 @@ pub struct Arguments {
     /// The session [default: this workspace's latest]
     id: Option<SessionId>,
     #[command(flatten)]
-    options: follow::Options,
+    single: Single,
 }
 
 impl Arguments {
     pub fn run(self, place: &Place) -> Result<ExitCode> {
         let project = place.open()?;
-        follow::turn(&project, &self.options, |asking| {
-            project
-                .resume(self.id.as_ref(), self.options.model.clone(), asking)
-                .map(Submitted::Started)
+        self.single.run(&project, |model, asking| {
+            project.resume(self.id.as_ref(), model, asking).map(Submitted::Started)
         })
     }
 }

@@ -7,6 +7,7 @@ use project::Project;
 use crate::output;
 use crate::place::Place;
 use crate::terminal::figures::{date, table};
+use crate::terminal::{Replies, Screen, Transcript};
 
 /// List this workspace's sessions, or show one
 #[derive(clap::Args)]
@@ -72,7 +73,14 @@ impl Arguments {
     fn show(self, project: &Project) -> Result<()> {
         let session = project.session(self.id.as_ref())?;
         let records = project.host.journal.events(&session.id, 0)?;
-        records.iter().filter(|record| record.event.is_shown()).try_for_each(output::json)
+        let mut records = records.iter().filter(|record| record.event.is_shown());
+        if self.json {
+            return records.try_for_each(output::json);
+        }
+        let mut transcript =
+            Transcript::new(Replies::Replayed, Screen::new(console::Term::stdout()).width());
+        records.for_each(|record| transcript.add(record));
+        output::show(&transcript.take())
     }
 }
 

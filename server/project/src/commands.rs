@@ -162,7 +162,8 @@ impl Project {
         self.start_task(input)
     }
 
-    fn help(&self) -> String {
+    /// The commands, as a list in Markdown.
+    pub fn help(&self) -> String {
         self.commands().iter().fold(
             String::new(),
             |mut help, Command { name, arguments, summary }| {
