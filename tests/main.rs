@@ -2,6 +2,7 @@
 
 mod support;
 
+mod cli;
 mod commands;
 mod compaction;
 mod files;
@@ -11,6 +12,8 @@ mod mcp;
 mod sandbox;
 mod search;
 mod settings;
+mod setup;
+mod terminal;
 mod turns;
 mod undo;
 mod web;

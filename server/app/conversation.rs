@@ -75,6 +75,7 @@ impl Conversation {
         let asking = if self.turn.yes { Asking::Yes } else { Asking::User };
         let mut follower = Follower::new(project.clone(), screen, Replies::Streamed, asking)?;
         (follower.session, follower.steerable) = (session, true);
+        project.activate();
         Ok(follower)
     }
 }
@@ -93,7 +94,7 @@ async fn talk(follower: &mut Follower) -> Result<ExitCode> {
             tokio::select! {
                 read = &mut reading => break read?,
                 stop = follower.signals.next() => if stop == Stop::Process {
-                    return Ok(130.into());
+                    return Ok(crate::INTERRUPTED.into());
                 }
             }
         };
@@ -125,7 +126,7 @@ async fn talk(follower: &mut Follower) -> Result<ExitCode> {
             follower.transcript.note("/resume goes on from there.");
         }
     }
-    Ok(130.into())
+    Ok(crate::INTERRUPTED.into())
 }
 
 fn leave(follower: &Follower) -> Result<ExitCode> {

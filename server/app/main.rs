@@ -10,6 +10,7 @@ mod options;
 mod output;
 mod piped;
 mod place;
+mod setup;
 mod single;
 mod terminal;
 
@@ -19,6 +20,10 @@ use clap::Parser;
 use conversation::Conversation;
 use project::Misuse;
 use tracing::level_filters::LevelFilter;
+
+/// The exit status at a limit or a question.
+const STOPPED: u8 = 3;
+const INTERRUPTED: u8 = 130;
 
 /// A coding agent that lives in your editor and learns your project.
 ///

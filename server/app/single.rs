@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use console::Term;
@@ -12,9 +13,10 @@ use project::{Asking, Project, Submitted};
 use crate::follow::Follower;
 use crate::options::TurnOptions;
 use crate::terminal::{Modes, Replies, Screen};
-use crate::{output, piped};
+use crate::{INTERRUPTED, STOPPED, output, piped};
 
-const INTERRUPTED: u8 = 130;
+/// How long a finished task waits for the forge. What is not done by then is done the next time.
+const FORGE_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Single {
@@ -63,9 +65,9 @@ impl Single {
 
         match start(self.turn.model, asking)? {
             Submitted::Command(answer) => {
-                let answer = tokio::select! {
-                    answer = answer => answer?,
-                    _ = follower.signals.next() => return Ok(INTERRUPTED.into()),
+                let Some(answer) = follower.signals.unless_stopped(answer).await.transpose()?
+                else {
+                    return Ok(INTERRUPTED.into());
                 };
                 let reply = serde_json::json!({"type": "command_reply", "text": answer});
                 if self.json {
@@ -77,6 +79,7 @@ impl Single {
             }
             turn => follower.track(turn),
         }
+        project.activate();
         let (outcome, text) = match follower.follow().await {
             Err(error) if !output::is_unread(&error) => return Err(error),
             ending => {
@@ -94,10 +97,18 @@ impl Single {
                 if outcome == Outcome::Question { " at a terminal, or with --yes" } else { "" };
             output::note(&format!("To go on, run `workdsh resume {session}`{how}."));
         }
+        if outcome != Outcome::Cancelled && project.host.distilling() {
+            let seconds = FORGE_WAIT.as_secs();
+            output::note(&format!(
+                "Adding to the wiki, for up to {seconds} s. Ctrl-C leaves that for next time."
+            ));
+            follower.signals.unless_stopped(project.host.settle(FORGE_WAIT)).await;
+            follower.catch_up()?;
+        }
         Ok(ExitCode::from(match outcome {
             Outcome::Done => 0,
             Outcome::Failed => 1,
-            Outcome::Limit | Outcome::Question => 3,
+            Outcome::Limit | Outcome::Question => STOPPED,
             Outcome::Cancelled => INTERRUPTED,
         }))
     }

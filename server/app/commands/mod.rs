@@ -8,17 +8,21 @@ use crate::place::Place;
 
 mod clean;
 mod completions;
+mod doctor;
+mod forge;
 mod lsp;
 mod mcp;
 mod resume;
 mod review;
 mod run;
 mod schema;
+mod search;
 mod sessions;
+mod setup;
 mod stats;
 mod trust;
-mod web;
 mod undo;
+mod web;
 
 /// `Arguments::run(self, &Place)` returns `Result<()>` or `Result<ExitCode>`.
 macro_rules! commands {
@@ -42,14 +46,18 @@ macro_rules! commands {
 commands! {
     Run: run,
     Resume: resume,
-    Web: web,
     Review: review,
     Undo: undo,
     Sessions: sessions,
     Stats: stats,
     Clean: clean,
+    Search: search,
+    Forge: forge,
+    Web: web,
     Lsp: lsp,
     Mcp: mcp,
+    Setup: setup,
+    Doctor: doctor,
     Trust: trust,
     Schema: schema,
     Completions: completions,

@@ -53,3 +53,13 @@ impl Signals {
         }
     }
 }
+
+impl Signals {
+    /// Drops `work` if a signal comes first.
+    pub async fn unless_stopped<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            result = work => Some(result),
+            _ = self.next() => None,
+        }
+    }
+}

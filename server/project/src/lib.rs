@@ -10,6 +10,7 @@ mod actions;
 mod changes;
 mod chats;
 mod commands;
+mod doctor;
 mod documents;
 mod edit_log;
 mod host;
@@ -32,6 +33,7 @@ pub use agent::{Asking, one_line};
 pub use changes::{FileChange, Review, Undone};
 pub use chats::CHAT_PROMPT;
 pub use commands::{Command, Completion};
+pub use doctor::{Check, Health};
 pub use documents::without_links;
 pub use forge::{
     Action, Batch, BatchState, BatchTurn, Citation, Cite, ForgeDoctor, ForgeStatus, Hit, Page,
