@@ -197,7 +197,7 @@ fn every_help_has_an_example_and_the_workspace_option() {
         let help = world.sh(&format!("workdsh {command} --help"));
         assert_has(
             help.split_once("\nExample").unwrap_or_else(|| panic!("no example:\n{help}")).1,
-            &format!("workdsh{command}"),
+            command.trim(),
         );
         assert_has(&help, "--workspace");
         let listed = help

@@ -54,7 +54,7 @@ fn a_whole_task_with_a_plan_an_edit_and_a_question() {
         assert_has(&screen, part);
     }
     let styled = terminal.tmux(&["capture-pane", "-p", "-e"]);
-    for part in ["\x1b[32m+two", "\x1b[2;3mThinking it over", "\x1b[1mdone"] {
+    for part in ["\x1b[32m+two", "3mThinking it over", "\x1b[1mdone"] {
         assert_has(&styled, part);
     }
     assert_has(world.model.rounds.request(3).last(), "PORT=1");

@@ -7,6 +7,7 @@ use crate::place::Place;
 
 /// Run the language server, on stdio. Editors start this
 #[derive(clap::Args)]
+#[command(after_help = "Example, as the server's command in an editor:\n  workdsh lsp")]
 pub struct Arguments {
     /// Accepted because some editors add it: there is no other transport
     #[arg(long)]

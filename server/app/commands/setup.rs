@@ -16,8 +16,9 @@ pub struct Arguments {
     #[command(subcommand)]
     editor: Editor,
     /// Make the change without asking
-    #[arg(long, short, global = true)]
-    yes: bool,
+    // A global option named `yes` would also set the conversation's.
+    #[arg(long = "yes", short = 'y', global = true)]
+    agreed: bool,
     /// Take WorkDSH out of the editor again
     #[arg(long, global = true)]
     remove: bool,
@@ -48,7 +49,7 @@ enum Editor {
 
 impl Arguments {
     pub fn run(self, _: &Place) -> Result<()> {
-        let consent = if self.yes { Consent::Given } else { Consent::Ask };
+        let consent = if self.agreed { Consent::Given } else { Consent::Ask };
         match (self.editor, self.remove) {
             (Editor::Helix(extras), false) => helix::install(extras, consent),
             (Editor::Helix(_), true) => helix::remove(consent),

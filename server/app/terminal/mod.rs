@@ -4,6 +4,7 @@
 //! During a turn the [`Keyboard`] feeds the [`Draft`], which steers or answers; between turns the [`Prompt`] reads.
 
 mod draft;
+mod excerpt;
 pub mod figures;
 mod keyboard;
 mod keys;
@@ -11,6 +12,7 @@ pub mod markdown;
 mod prompt;
 mod screen;
 mod signals;
+mod stream;
 mod transcript;
 
 pub use draft::{Draft, Intent};

@@ -2,18 +2,16 @@
 
 use std::time::Instant;
 
-use console::{Style, style, truncate_str};
+use console::{Style, style};
 use journal::{Answer, Event, Outcome, PageRef, Question, Record, Status, Step, StepStatus, Usage};
 
+use super::excerpt::{self, cut};
 use super::figures::{count, duration};
-use super::markdown::{Markdown, diff_line, render, wrap};
+use super::markdown::{render, wrap};
+use super::stream::Stream;
 use crate::output::inert;
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
-const DIFF_LINES: usize = 40;
-const OUTPUT_LINES: usize = 5;
-/// An unfinished line is styled again for each frame, so a longer one shows only once it is whole.
-const PREVIEW_BYTES: usize = 8 << 10;
 
 /// How the model's replies are shown.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -38,32 +36,6 @@ pub struct Transcript {
     /// The tool calls that have not finished: id, title and last line of output.
     running: Vec<(String, String, String)>,
     began: i64,
-}
-
-#[derive(Default)]
-struct Stream {
-    is_reasoning: bool,
-    unfinished: String,
-    markdown: Markdown,
-}
-
-impl Stream {
-    fn line(&self, markdown: &mut Markdown, line: &str, width: usize) -> String {
-        if !self.is_reasoning {
-            return markdown.line(line, width);
-        }
-        wrap(&inert(line), 0, width)
-            .lines()
-            .map(|row| format!("{}\n", style(row).dim().italic()))
-            .collect()
-    }
-
-    /// What is held back.
-    fn rest(&self, width: usize) -> String {
-        let mut markdown = self.markdown.clone();
-        let last = self.unfinished.lines().map(|line| self.line(&mut markdown, line, width));
-        last.collect::<String>() + &markdown.end_table(width)
-    }
 }
 
 impl Transcript {
@@ -149,13 +121,7 @@ impl Transcript {
 
     /// The lines that may still change.
     pub fn live(&self) -> Vec<String> {
-        let stream = self.stream.as_ref().filter(|stream| stream.unfinished.len() < PREVIEW_BYTES);
-        stream
-            .map(|stream| stream.rest(self.width))
-            .unwrap_or_default()
-            .lines()
-            .map(Into::into)
-            .collect()
+        self.stream.as_ref().map(|stream| stream.preview(self.width)).unwrap_or_default()
     }
 
     /// What is going on, with a spinner. `keys` says what the user can do about it.
@@ -164,9 +130,10 @@ impl Transcript {
         let spinner = style(SPINNER[(elapsed.as_millis() / 100) as usize % SPINNER.len()]).cyan();
         let mut lines = Vec::new();
         for (_, title, progress) in &self.running {
-            lines.push(format!("{spinner} {}", self.cut(title)));
+            lines.push(format!("{spinner} {}", cut(title, self.width)));
             lines.extend(
-                (!progress.is_empty()).then(|| format!("  {}", style(self.cut(progress)).dim())),
+                (!progress.is_empty())
+                    .then(|| format!("  {}", style(cut(progress, self.width)).dim())),
             );
         }
         let lead = if lines.is_empty() { format!("{spinner} Working") } else { " ".into() };
@@ -237,36 +204,20 @@ impl Transcript {
     }
 
     fn fragment(&mut self, text: &str, is_reasoning: bool) {
-        let (mut stream, text) =
-            match self.stream.take_if(|stream| stream.is_reasoning == is_reasoning) {
-                Some(stream) => (stream, text),
-                None if text.trim().is_empty() => return,
-                None => {
-                    self.end_stream();
-                    self.paragraph("");
-                    (Stream { is_reasoning, ..Stream::default() }, text.trim_start_matches('\n'))
-                }
-            };
-        stream.unfinished += text;
-        // Empty lines wait for more text, since those at the end of a reply are dropped.
-        if let Some(end) =
-            (!text.trim().is_empty()).then(|| stream.unfinished.trim_end().rfind('\n')).flatten()
-        {
-            let mut markdown = std::mem::take(&mut stream.markdown);
-            for line in stream.unfinished[..=end].lines() {
-                self.settled += &stream.line(&mut markdown, line, self.width);
+        if self.stream.as_ref().is_none_or(|stream| stream.is_reasoning != is_reasoning) {
+            if text.trim().is_empty() {
+                return;
             }
-            stream.unfinished.drain(..=end);
-            stream.markdown = markdown;
+            self.end_stream();
+            self.paragraph("");
+            self.stream = Some(Stream::new(is_reasoning));
+            return self.fragment(text.trim_start_matches('\n'), is_reasoning);
         }
-        self.stream = Some(stream);
+        self.settled.extend(self.stream.as_mut().map(|stream| stream.push(text, self.width)));
     }
 
     fn end_stream(&mut self) {
-        if let Some(mut stream) = self.stream.take() {
-            stream.unfinished.truncate(stream.unfinished.trim_end().len());
-            self.settled += &stream.rest(self.width);
-        }
+        self.settled.extend(self.stream.take().map(|stream| stream.rest(self.width)));
     }
 
     fn tool(&mut self, finished: &Event) {
@@ -288,39 +239,12 @@ impl Transcript {
         let time = if *ms > 0.0 { duration(*ms) } else { String::new() };
         self.item(mark, &format!("{}  {}", inert(&title), style(time).dim()));
 
-        let (lines, limit): (Vec<_>, _) = match diff {
-            Some(diff) => {
-                (diff.lines().skip_while(|line| !line.starts_with("@@")).collect(), DIFF_LINES)
-            }
-            None if exit_code.is_some() || *status != Status::Ok => {
-                (output.trim_end().lines().collect(), OUTPUT_LINES)
-            }
+        self.settled += &match diff {
+            Some(diff) => excerpt::of_diff(diff, self.width),
+            None if exit_code.is_some() => excerpt::of_command(output, self.width),
+            None if *status != Status::Ok => excerpt::of_error(output, self.width),
             None => return,
         };
-        let hidden = lines.len().saturating_sub(limit);
-        let more = if hidden > 0 {
-            format!("  {}\n", style(format!("… {}", count(hidden, "more line"))).dim())
-        } else {
-            String::new()
-        };
-        // A command says how it went at its end.
-        if exit_code.is_some() {
-            self.settled += &more;
-        }
-        for line in lines.iter().skip(if exit_code.is_some() { hidden } else { 0 }).take(limit) {
-            self.settled += &match (diff, exit_code) {
-                (Some(_), _) => format!("  {}\n", diff_line(&self.cut(line))),
-                (_, Some(_)) => format!("  {}\n", style(self.cut(line)).dim()),
-                _ => wrap(
-                    &format!("  {}", style(inert(files::clip(line, 400))).dim()),
-                    2,
-                    self.width,
-                ),
-            };
-        }
-        if exit_code.is_none() {
-            self.settled += &more;
-        }
     }
 
     fn plan(&mut self, steps: &[Step]) {
@@ -347,11 +271,5 @@ impl Transcript {
                 &format!("{verb} {}  {}", inert(title), style(remark).dim()),
             );
         }
-    }
-
-    /// As much of a line as fits beside a mark.
-    fn cut(&self, line: &str) -> String {
-        truncate_str(&inert(line).replace('\t', "    "), self.width.clamp(10, 400) - 2, "…")
-            .into_owned()
     }
 }
