@@ -38,7 +38,8 @@ Examples:
   workdsh run \"Fix the failing test\"  do one task
   workdsh setup helix                 use it in an editor
 
-Exit status: 0 done, 1 failed, 2 usage or settings, 3 stopped at a limit or a question, 130 interrupted."
+Exit status: 0 done, 1 failed, 2 usage or settings, 3 stopped at a limit or
+a question, 130 interrupted."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -9,7 +9,7 @@ pub struct TurnOptions {
     /// Use this model: a name under `models` in the settings
     #[arg(long, short, value_name = "NAME")]
     pub model: Option<String>,
-    /// Answer every question with yes; the sandbox stays on for all that does not ask
+    /// Answer every question with yes
     #[arg(long, short)]
     pub yes: bool,
 }

@@ -14,8 +14,9 @@ use crate::terminal::{Screen, Signals};
 
 const NAME_WIDTH: usize = 9;
 
-/// Check the settings, models, sandbox, databases, MCP servers and editors, and say how to mend each
+/// Check everything, and say how to mend what is wrong
 ///
+/// It covers settings, models, sandbox, databases, MCP servers and editors.
 /// It sends each model one request of a few dozen tokens.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  workdsh doctor\n  workdsh doctor --json")]

@@ -11,7 +11,7 @@ use crate::place::Place;
 use crate::terminal::Signals;
 use crate::terminal::figures::count;
 
-/// Look into the forge, which turns finished work into the wiki and skills
+/// See and drive the forge, which writes the wiki and skills
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  workdsh forge status\n  workdsh forge run")]
 pub struct Arguments {

@@ -9,7 +9,7 @@ use project::Submitted;
 use crate::place::Place;
 use crate::single::Single;
 
-/// Go on with a turn that was interrupted, or that stopped at a limit or a question
+/// Go on with a turn that was interrupted or had to stop
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  workdsh resume\n  workdsh resume k7m2xq9fde --yes")]
 pub struct Arguments {

@@ -19,7 +19,7 @@ Examples:
   make 2>&1 | workdsh run \"Why does this fail?\"
   workdsh run --continue \"Now add a test\"")]
 pub struct Arguments {
-    /// What to do, or a Markdown file that says it. Piped input is added; `-` waits for it however long it takes
+    /// What to do, or a Markdown file that says it. Piped input is added; a last `-` waits for it
     task: Vec<String>,
     #[command(flatten)]
     session: SessionOptions,

@@ -5,9 +5,10 @@ use anyhow::Result;
 use crate::output;
 use crate::place::Place;
 
-/// Let this project's .dsh/config.json run programs, choose the model and loosen the sandbox
+/// Trust this project's .dsh/config.json
 ///
-/// Read the file first. The trust lapses as soon as the file changes.
+/// It may then run programs, choose the model and loosen the sandbox, so read it first.
+/// The trust lapses as soon as the file changes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  workdsh trust\n  workdsh trust --revoke")]
 pub struct Arguments {

@@ -24,7 +24,7 @@ pub fn date(ms: i64) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
-/// A column whose cells all start with a digit is aligned to the right.
+/// A column whose cells all start with a number is aligned to the right.
 pub fn table<const N: usize>(
     head: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -35,8 +35,9 @@ pub fn table<const N: usize>(
         .collect();
     let columns: [_; N] = std::array::from_fn(|column| {
         let cells = rows.iter().map(|row| row[column].as_str());
-        let is_number =
-            cells.clone().all(|cell| cell.starts_with(|first: char| first.is_ascii_digit()));
+        let is_number = cells
+            .clone()
+            .all(|cell| cell.split(' ').next().is_some_and(|word| word.parse::<f64>().is_ok()));
         let width = cells.chain([head[column]]).map(measure_text_width).max().unwrap_or_default();
         (width, if is_number { Alignment::Right } else { Alignment::Left })
     });
