@@ -47,3 +47,19 @@ build_release() {
   cargo build --release --locked --manifest-path "$ROOT/Cargo.toml"
   export WORKDSH_BIN=${CARGO_TARGET_DIR:-$ROOT/target}/release/workdsh
 }
+
+# Node 22, which comes with code-server, and the packages of the repository's own JavaScript.
+install_node() {
+  from_conda code-server code-server=4.114
+  from_npm "$ROOT" ci
+}
+
+# from_npm FOLDER ARGUMENT...: runs npm there unless node_modules is newer than what the folder asks for.
+from_npm() {
+  local stamp=$1/node_modules/.package-lock.json
+  [ "$stamp" -nt "$1/package.json" ] && [ ! "$1/package-lock.json" -nt "$stamp" ] && return
+  say "Installing the npm packages of $1"
+  (cd "$1" && npm "${@:2}" --no-audit --no-fund >&2)
+}
+
+install_terminal_editors() { from_conda term nvim=0.12.2 helix=25.07.1; }
