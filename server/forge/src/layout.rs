@@ -127,7 +127,27 @@ pub fn skills(root: &Path) -> Vec<Entry> {
 }
 
 /// At most `limit` pages. `entering` hears of each folder before it is read.
-pub fn pages(root: &Path, limit: usize, mut entering: impl FnMut(&str)) -> Vec<Entry> {
+pub fn pages(root: &Path, limit: usize, entering: impl FnMut(&str)) -> Vec<Entry> {
+    walk(root, limit, entering, |path, entry, kind| match entry.metadata() {
+        Ok(metadata) if !kind.is_symlink() => Entry::new(path, &metadata),
+        _ => Entry::at(root, &path),
+    })
+}
+
+/// Asks the disk about no plain file, which would be most of the work.
+pub fn count_pages(root: &Path) -> usize {
+    let page = |path: String, _: &DirEntry, kind: fs::FileType| {
+        (kind.is_file() || Entry::at(root, &path).is_some()).then_some(())
+    };
+    walk(root, usize::MAX, |_| (), page).len()
+}
+
+fn walk<T>(
+    root: &Path,
+    limit: usize,
+    mut entering: impl FnMut(&str),
+    page: impl Fn(String, &DirEntry, fs::FileType) -> Option<T>,
+) -> Vec<T> {
     let (mut found, mut folders) = (Vec::new(), vec![(PAGES.to_owned(), 0)]);
     while let Some((folder, depth)) = folders.pop() {
         entering(&folder);
@@ -144,10 +164,7 @@ pub fn pages(root: &Path, limit: usize, mut entering: impl FnMut(&str)) -> Vec<E
                     (depth < MAX_DEPTH && !name.starts_with('.')).then_some((path, depth + 1)),
                 );
             } else if identify(&path).is_some() {
-                found.extend(match entry.metadata() {
-                    Ok(metadata) if !kind.is_symlink() => Entry::new(path, &metadata),
-                    _ => Entry::at(root, &path),
-                });
+                found.extend(page(path, &entry, kind));
             }
         }
     }

@@ -84,7 +84,7 @@ pub struct BatchTurn {
 impl Forge {
     pub fn status(&self, settings: &Settings) -> Result<ForgeStatus> {
         let mut status = ForgeStatus {
-            wiki: layout::pages(self.root(), usize::MAX, |_| ()).len(),
+            wiki: layout::count_pages(self.root()),
             skills: layout::skills(self.root()).len(),
             daily_token_limit: settings.daily_token_limit,
             enabled: settings.enabled,
