@@ -9,6 +9,8 @@ use url::Url;
 use crate::support::*;
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
+/// A secrets file, whose name has a character that turns the rest around.
+const REVERSING: &str = ".env.\u{202e}local";
 
 struct Site {
     server: Process,
@@ -229,7 +231,7 @@ fn a_whole_task_with_questions_survives_reloads() {
     });
     let file = format!("{MARKUP}.txt");
     let world =
-        World::new().file(&file, "old\n").file(".env", "MODE=dev\n").file(".env.local", "A=b\n");
+        World::new().file(&file, "old\n").file(".env", "MODE=dev\n").file(REVERSING, "A=b\n");
     let mut other = world.settings["model"].clone();
     other["name"] = json!("other");
     let world = world.set("models.cheap", other).script([
@@ -240,7 +242,7 @@ fn a_whole_task_with_questions_survives_reloads() {
         read(&file),
         edit(&file, "old", "new"),
         read(".env"),
-        read(".env.local"),
+        read(REVERSING),
         halves,
         hang(),
         text("Resumed and done."),
@@ -264,8 +266,13 @@ fn a_whole_task_with_questions_survives_reloads() {
 fn a_turn_in_another_process_is_watched_and_says_where_to_answer() {
     let gate = Gate::default();
     let reads = (0..100).map(|n| ("read_file", json!({"path": format!("{n}.txt")})));
-    let world =
-        World::new().file(".env", "MODE=dev\n").script([calls(reads), gate.before(read(".env"))]);
+    let world = World::new().file(".env", "MODE=dev\n").script([
+        text("Done."),
+        calls(reads),
+        gate.before(read(".env")),
+    ]);
+    world.write("../second/a.txt", "");
+    world.run(&["run", "In the second folder", "--workspace", "../second"]).ok();
     let site = Site::start(&world);
     let other = Site::start(&world);
     other.ask("POST /api/submit", json!({"text": "From another process"}));
@@ -274,6 +281,8 @@ fn a_turn_in_another_process_is_watched_and_says_where_to_answer() {
     gate.open();
     browser.printed("the question is shown");
     drop(other);
+    browser.printed("the other workspace is shown");
+    drop(site);
     browser.wait().ok();
 }
 

@@ -1,4 +1,4 @@
-// A long turn that another process runs, until that process is killed.
+// A long turn that another process runs, until that process is killed. Then another workspace.
 
 import assert from "node:assert/strict";
 import { follow, page, press, see, visit } from "./page.mjs";
@@ -17,4 +17,11 @@ await visit(async () => {
   console.log("the question is shown");
   await see("Interrupted", ".head");
   assert.equal(await page.locator(".question").count(), 0);
+
+  await page.getByRole("combobox", { name: "Workspace" }).selectOption({ label: "second" });
+  await follow("In the second folder");
+  await see("Done.", ".transcript");
+  assert.equal(await page.getByRole("textbox").count(), 0);
+  console.log("the other workspace is shown");
+  await see("WorkDSH is out of reach", "body");
 });

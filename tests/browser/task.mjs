@@ -33,9 +33,11 @@ await visit(async () => {
   assert.match(await page.locator(".took").first().innerText(), /^[\d.]+ m?s$/);
   await assertFitsNarrowWindow();
   await press("Allow once");
-  await see(".env.local", ".question");
-  await page.getByRole("textbox", { name: "Reason for denying" }).fill("Leave that one alone");
-  await page.keyboard.press("Enter");
+  await see(".env.\\u{202e}local", ".question");
+  const why = page.getByRole("textbox", { name: "Reason for denying" });
+  await why.fill("Leave that one alone");
+  await page.reload();
+  await why.press("Enter");
 
   await see("The first half", ".draft");
   await page.reload();

@@ -9,7 +9,7 @@ const PAGE = 50;
  * @template {{id: string}} Item
  * @param {object} list
  * @param {string} list.noun what it lists
- * @param {(query: {text: string, offset: number, limit: number}, signal: AbortSignal) => Promise<Item[]>} list.load
+ * @param {(query: {text: string, offset: number, limit: number}) => Promise<Item[]>} list.load
  * @param {(item: Item) => HTMLAnchorElement} list.row
  * @param {string} list.none what to say when there is nothing yet
  * @param {HTMLElement} [list.action]
@@ -26,11 +26,10 @@ export function listPane({ noun, load, row, none, action }, signal) {
   const rows = h("div", "rows");
   const more = button("Show more", () => show(items.length), "quiet");
   more.hidden = true;
-  const trouble = h("div");
+  const trouble = h("div", {}, h("p", "hint late", `Reading the ${noun}…`));
   /** @type {Item[]} */
   let items = [];
-  /** @type {AbortController | undefined} */
-  let loading;
+  let loading = false;
 
   const draw = slot(rows, (/** @type {{items: Item[], text: string}} */ { items, text }) =>
     items.length
@@ -38,27 +37,28 @@ export function listPane({ noun, load, row, none, action }, signal) {
       : h("p", "hint", text ? `No ${noun} match. Try fewer words.` : none),
   );
 
-  /** @param {number} offset */
+  /** One request at a time, so that fast typing queues no searches. @param {number} offset */
   async function show(offset) {
-    loading?.abort();
-    const mine = (loading = new AbortController());
+    if (loading) return;
+    loading = true;
     const text = search.value.trim();
     try {
-      const found = await load({ text, offset, limit: PAGE }, mine.signal);
+      const found = await load({ text, offset, limit: PAGE });
       items = [...items.slice(0, offset), ...found];
       more.hidden = found.length < PAGE;
       draw({ items, text });
       fill(trouble);
       mark();
     } catch (error) {
-      if (!mine.signal.aborted) fill(trouble, problem(error));
+      fill(trouble, problem(error));
     }
-    if (loading === mine) loading = undefined;
+    loading = false;
+    if (text !== search.value.trim()) await show(0);
   }
 
   /** Someone who has searched or paged on is left in peace. */
   async function refresh() {
-    if (!loading && !search.value && items.length <= PAGE) await show(0);
+    if (!search.value && items.length <= PAGE) await show(0);
   }
 
   function mark() {

@@ -20,7 +20,7 @@ export function tasks(overview, life) {
     {
       noun: "sessions",
       none: "No sessions yet. Tasks from this page, the terminal and your editor all appear here.",
-      load: (query, signal) => get("sessions", query, signal),
+      load: (query) => get("sessions", query),
       row,
       action: overview.open ? h("a", start, icon("plus"), "New") : undefined,
     },

@@ -15,7 +15,7 @@ export function wiki(_, life) {
     {
       noun: "pages and skills",
       none: "No pages yet. The forge writes them from finished tasks.",
-      load: (query, signal) => get("pages", query, signal),
+      load: (query) => get("pages", query),
       row,
     },
     life,
