@@ -3,10 +3,15 @@
 mod support;
 
 mod cli;
+mod chat;
 mod commands;
 mod compaction;
 mod files;
 mod interrupts;
+mod lsp;
+mod lsp_buffers;
+mod lsp_knowledge;
+mod lsp_lifetime;
 mod mcp;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -8,6 +8,7 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod editor;
 mod model;
 mod process;
 mod tmux;
@@ -15,6 +16,7 @@ mod world;
 
 use std::time::{Duration, Instant};
 
+pub use editor::*;
 pub use model::*;
 pub use process::*;
 pub use serde_json::{Value, json};

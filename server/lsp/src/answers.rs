@@ -51,7 +51,7 @@ impl Server {
         let (host, link) = (self.host.clone(), self.link.clone());
         tokio::spawn(async move {
             match files::blocking(move || host.write_document(name, &text)).await {
-                Ok(path) => link.show(uri_of(&path), false).await,
+                Ok(path) => link.show(uri_of(&path), false, None).await,
                 Err(error) => link.complain(&error),
             }
         });

@@ -31,10 +31,13 @@ pub struct Buffer {
 struct File {
     /// The text when the editor last read or wrote the file.
     base: Rope,
-    stamp: Option<(SystemTime, u64)>,
+    stamp: Option<Stamp>,
     /// What another program has written since. A deleted file is empty.
     newer: Option<Rope>,
 }
+
+/// The time, size and inode. A clock tick is longer than it takes `sed -i` to replace a file.
+type Stamp = (SystemTime, u64, u64);
 
 /// Neovim and Helix do not notice when a command changes a file that they have open.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,7 +68,7 @@ impl Buffer {
         let mut buffer = Self::unnamed(uri, path, text, version);
         // A server that starts late is given buffers that already have unsaved changes.
         let (stamp, disk) = (stamp(&buffer.path), read(&buffer.path));
-        let base = if disk == text { buffer.text.clone() } else { disk.into() };
+        let base = base(&buffer.text, Some(&disk));
         buffer.file = Some(File { base, stamp, newer: None });
         buffer
     }
@@ -73,8 +76,8 @@ impl Buffer {
     /// `text` is what was written, if the editor says.
     pub fn saved(&mut self, text: Option<&str>) {
         let Some(file) = &mut self.file else { return };
-        let base = text.filter(|text| self.text != *text).map_or(self.text.clone(), Rope::from);
-        if alike(&base, &self.text) {
+        let base = self::base(&self.text, text);
+        if base.is_instance(&self.text) {
             self.edited_by = None;
         }
         *file = File { base, stamp: stamp(&self.path), newer: None };
@@ -88,7 +91,7 @@ impl Buffer {
     pub fn standing(&mut self) -> Standing {
         self.catch_up(alike);
         let Some(file) = &self.file else { return Standing::Saved };
-        match (alike(&self.text, &file.base), &file.newer) {
+        match (self.text.is_instance(&file.base) || self.text == file.base, &file.newer) {
             (true, None) => Standing::Saved,
             (false, None) => Standing::Unsaved,
             (true, Some(_)) => Standing::Stale,
@@ -104,7 +107,9 @@ impl Buffer {
     /// The text with the file's later changes too, where they do not clash with the user's.
     pub fn merged(&self) -> String {
         let text = without_bom(&self.text);
-        let Some(File { base, newer: Some(newer), .. }) = &self.file else { return text };
+        let Some(File { base, newer: Some(newer), stamp: Some(_) }) = &self.file else {
+            return text;
+        };
         files::merge(&without_bom(base), &newer.to_string(), &text).unwrap_or(text)
     }
 
@@ -121,24 +126,34 @@ impl Buffer {
     }
 }
 
+/// What is on disk, as the editor would hold it. Usually that is the buffer's text, whose memory it then shares.
+fn base(text: &Rope, disk: Option<&str>) -> Rope {
+    let other = disk.filter(|disk| text != disk).map(Rope::from);
+    other.filter(|disk| !alike(disk, text)).unwrap_or_else(|| text.clone())
+}
+
 /// Equal but for what editors change as they load and save: line ends, the final newline and a byte-order mark.
-pub fn alike(one: &Rope, other: &Rope) -> bool {
+fn alike(one: &Rope, other: &Rope) -> bool {
     fn plain(text: &Rope) -> impl Iterator<Item = u8> {
         let start = usize::from(text.get_char(0) == Some(BOM));
         let end =
             text.len_chars() - usize::from(text.chars_at(text.len_chars()).prev() == Some('\n'));
         text.slice(start..end).chunks().flat_map(str::bytes).filter(|byte| *byte != b'\r')
     }
-    one.is_instance(other) || one == other || plain(one).eq(plain(other))
+    one == other || plain(one).eq(plain(other))
 }
 
 pub fn without_bom(text: &Rope) -> String {
     text.slice(usize::from(text.get_char(0) == Some(BOM))..).into()
 }
 
-fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
+fn stamp(path: &Path) -> Option<Stamp> {
     let file = path.metadata().ok()?;
-    Some((file.modified().ok()?, file.len()))
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(&file);
+    #[cfg(not(unix))]
+    let inode = 0;
+    Some((file.modified().ok()?, file.len(), inode))
 }
 
 fn read(path: &Path) -> String {

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp_server::Client;
 use tower_lsp_server::gen_lsp_types::{
     ApplyWorkspaceEditRequest, LspNotificationMethod, LspRequestMethod, MessageDirection,
-    MessageType, Notification, Request, ShowDocumentParams, ShowDocumentRequest,
+    MessageType, Notification, Position, Range, Request, ShowDocumentParams, ShowDocumentRequest,
     ShowMessageNotification, ShowMessageParams,
 };
 use url::Url;
@@ -146,6 +146,9 @@ impl Link {
 
     /// At once. Notifications go out in the order of these calls.
     pub fn notify<N: Notification + 'static>(&self, params: N::Params) {
+        if self.gone.is_cancelled() {
+            return;
+        }
         let client = self.client.clone();
         self.outbox.send(Box::pin(async move { client.send_notification::<N>(params).await })).ok();
     }
@@ -178,7 +181,7 @@ impl Link {
     }
 
     /// A file opens in the editor, a web address in the browser. If it does not, the user is told where it is.
-    pub async fn show(&self, uri: Url, take_focus: bool) {
+    pub async fn show(&self, uri: Url, take_focus: bool, cursor: Option<Position>) {
         let place = uri.to_file_path().ok().filter(|_| uri.scheme() == "file");
         let (external, take_focus) = (Some(place.is_none()), Some(take_focus));
         let place = place.map_or(uri.to_string(), |path| path.display().to_string());
@@ -186,7 +189,7 @@ impl Link {
             uri,
             external,
             take_focus,
-            selection: None,
+            selection: cursor.map(|at| Range { start: at, end: at }),
         });
         if !shown.await.is_ok_and(|result| result.success) {
             self.tell(MessageType::Info, &format!("Open {place}"));

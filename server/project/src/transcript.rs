@@ -56,15 +56,13 @@ impl Transcript {
             Event::TurnStarted { task: text, .. } | Event::Steered { text } => self.user(text),
             Event::Text { text } => self.stream(text),
             Event::Reply(reply) => {
-                let whole = reply.text.trim_start();
-                let rest = whole.strip_prefix(self.streamed.trim_end()).map(str::to_owned);
+                // A chat that was opened in mid-reply has missed its start.
+                self.streamed.truncate(self.streamed.trim_end().len());
+                let rest = reply.text.trim_start().strip_prefix(&self.streamed);
                 if rest.is_none() {
                     self.streamed.clear();
                 }
-                let rest = rest.as_deref().unwrap_or(whole);
-                if !rest.trim().is_empty() {
-                    self.stream(rest.trim_end());
-                }
+                self.stream(rest.unwrap_or(&reply.text));
                 self.streamed.clear();
             }
             Event::Retrying { reason, .. } => {
@@ -126,14 +124,17 @@ impl Transcript {
 
     fn stream(&mut self, fragment: &str) {
         let fragment = if self.streamed.is_empty() { fragment.trim_start() } else { fragment };
-        if fragment.is_empty() {
+        // White space is held back until more follows it.
+        if fragment.trim().is_empty() {
+            self.streamed += fragment;
             return;
         }
         if self.streamed.is_empty() || self.speaker != AGENT || self.in_list {
             self.paragraph(AGENT, "");
         }
+        let written = self.streamed.trim_end().len();
         self.streamed += fragment;
-        self.added += fragment;
+        self.added += self.streamed[written..].trim_end();
     }
 
     fn pages(&mut self, verb: &str, pages: &[PageRef]) {

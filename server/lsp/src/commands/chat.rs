@@ -31,7 +31,14 @@ pub async fn chat(call: Call) -> Result<Value> {
         call.server.follow_chat(call.project.clone(), session.clone(), path.clone(), Some(written));
         result.await??;
     }
-    call.open(buffers.uri(&path));
+    let text = match buffers.find(&path) {
+        Some(buffer) => buffer.text,
+        None => files::read_text(&path)?.into(),
+    };
+    // Where the next message goes: before the last line end.
+    let last_line =
+        call.server.link.encoding().line_range(&text, text.len_lines().saturating_sub(2) as u32);
+    call.open(buffers.uri(&path), Some(last_line.end));
     Ok(json!({"uri": buffers.uri(&path), "session": session}))
 }
 

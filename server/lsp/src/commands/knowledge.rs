@@ -60,7 +60,7 @@ pub async fn page(call: Call) -> Result<Value> {
     let id = id(&call)?;
     let page = call.project.background(move |project| project.page(&id)).await?;
     let uri = call.server.link.buffers.uri(&call.project.root().join(page.path));
-    call.open(uri.clone());
+    call.open(uri.clone(), None);
     Ok(json!({"uri": uri}))
 }
 

@@ -16,7 +16,7 @@ use project::Project;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tower_lsp_server::gen_lsp_types::{ExecuteCommandParams, MessageType};
+use tower_lsp_server::gen_lsp_types::{ExecuteCommandParams, MessageType, Position};
 use tower_lsp_server::jsonrpc;
 use url::Url;
 
@@ -144,10 +144,10 @@ impl Call {
         self.server.tell_plain(MessageType::Info, text);
     }
 
-    fn open(&self, uri: Url) {
+    fn open(&self, uri: Url, cursor: Option<Position>) {
         if self.show != Some(false) {
             let link = self.server.link.clone();
-            tokio::spawn(async move { link.show(uri, true).await });
+            tokio::spawn(async move { link.show(uri, true, cursor).await });
         }
     }
 }
@@ -160,6 +160,6 @@ async fn dashboard(call: Call) -> Result<Value> {
     let start = || (call.server.dashboard)(call.project.clone());
     let url = call.server.dashboard_url.get_or_try_init(start).await?;
     call.tell(url);
-    call.open(url.parse()?);
+    call.open(url.parse()?, None);
     Ok(json!({"url": url}))
 }

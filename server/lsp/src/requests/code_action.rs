@@ -49,10 +49,13 @@ pub fn code_action(server: &Server, params: &CodeActionParams) -> Option<Vec<Cod
         || range.start != range.end;
 
     let mut menu = Menu::default();
-    questions(server, &mut menu);
-    if project.chat_session(&buffer.path).is_some() {
+    let is_chat = project.chat_session(&buffer.path).is_some();
+    // First, so that keys which are meant to send cannot answer a question that has just come.
+    if is_chat {
         menu.add(URGENT, "Send", "chat", json!({"send": uri}));
-    } else if !server.host.is_document(&buffer.path) {
+    }
+    questions(server, &mut menu);
+    if !is_chat && !server.host.is_document(&buffer.path) {
         fixes(&mut menu, &buffer, params);
         if let Some(id) = &buffer.stale_page {
             let task =
