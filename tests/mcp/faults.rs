@@ -156,13 +156,46 @@ fn doctor_lists_each_servers_tools_or_its_fault() {
     let world = cases.iter().fold(world, |world, (name, entry, _)| {
         world.set(&format!("mcpServers.{name}"), entry.clone())
     });
-    let report = world.run(&["doctor"]).exits(1).stdout;
-    let mut rest = report.as_str();
+    let report = world.run(&["doctor", "--json"]).exits(1).json();
+    let detail = |name: &str| {
+        let mut checks = report.as_array().unwrap().iter();
+        checks.find(|check| check["name"] == format!("MCP {name}")).unwrap()["detail"].to_string()
+    };
     for (name, _, cause) in cases {
-        rest = &rest[rest.find(name).unwrap_or_else(|| panic!("no {name} in {report}"))..];
-        assert_has(rest, cause);
+        assert_has(detail(name), cause);
     }
-    assert_has(&report, "the connection dropped");
-    assert_has(&report, "flood");
-    assert_lacks(&report, "in-the-url");
+    assert_has(detail("crashes"), "the connection dropped");
+    assert_has(detail("s"), "fail, flood");
+    assert_lacks(report.to_string(), "in-the-url");
+    assert_eq!(processes_in(&world.root), [locked.child.id().to_string()]);
+}
+
+#[test]
+fn in_an_editor_servers_start_with_a_task_and_again_when_their_settings_change() {
+    let mut world = faulty("");
+    let mut editor = Editor::plugin(&world);
+    editor.sync();
+    assert_eq!(processes_in(&world.root).len(), 1, "only WorkDSH");
+
+    for (turn, (setting, starts)) in [("one", 1), ("one", 1), ("two", 2)].into_iter().enumerate() {
+        world = world
+            .set("mcpServers.s.env.MODE", json!(setting))
+            .script([uses("s__env"), text("Done.")]);
+        editor.command("run", "Go");
+        editor.wait("the turn's end", |state| {
+            state
+                .sent("workdsh/event")
+                .filter(|event| event["type"] == "turn_ended")
+                .nth(turn)
+                .cloned()
+        });
+        assert_has(
+            world.model.rounds.request(2 * turn + 1).last(),
+            &format!(r#""MODE":"{setting}""#),
+        );
+        assert_eq!(logged(&world.root, "start").len(), starts);
+    }
+    editor.hang_up();
+    editor.exit_code();
+    assert_eq!((processes_in(&world.root).len(), logged(&world.root, "twin").len()), (0, 0));
 }

@@ -74,7 +74,7 @@ impl Project {
         for server in self.check_mcp_servers().await.unwrap_or_default() {
             let tools = server
                 .tools
-                .map(|tools| format!("Tools: {}.", tools.len()))
+                .map(|tools| format!("Tools ({}): {}.", tools.len(), tools.join(", ")))
                 .map_err(anyhow::Error::msg);
             found(Check::of(&format!("MCP {}", server.name), tools, Health::Failed));
         }
