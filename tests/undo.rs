@@ -16,7 +16,7 @@ fn go_on(world: &World, replies: impl IntoIterator<Item = Reply>) {
 
 #[track_caller]
 fn undo(world: &World) -> String {
-    let run = world.run(&["run", "/undo", "--continue"]);
+    let run = world.run(&["undo"]);
     run.stdout + &run.stderr
 }
 
@@ -139,7 +139,7 @@ fn undo_waits_for_the_end_of_the_turn() {
     let world = World::new().file("a", "old\n").script([edit("a", "old", "new"), hang()]);
     let _running = world.start(&["run", "Work"]);
     world.model.rounds.request(1);
-    assert_has(world.run(&["run", "/undo", "--continue"]).exits(1).stderr, "is running");
+    assert_has(world.run(&["undo"]).exits(1).stderr, "is running");
     assert_eq!(world.read("a"), "new\n");
 }
 
@@ -190,7 +190,7 @@ fn kill_and_recover(seed: u64) {
     }
     assert!(NAMES.iter().all(|name| world.read(name) == content("new")), "seed {seed}");
     assert_eq!(fs::read_dir(&world.root).unwrap().count(), 4, "seed {seed}: a stray file");
-    world.run(&["run", "/undo", "--continue"]).ok();
+    world.run(&["undo"]).ok();
     assert!(NAMES[..3].iter().all(|name| world.read(name) == content("old")), "seed {seed}");
     assert!(!world.exists("made"), "seed {seed}");
 }
