@@ -131,7 +131,12 @@ impl<'a> Parser<'a> {
     /// The commands up to `closer`, which is a parenthesis or nothing.
     pub fn list(&mut self, closer: &str) -> Vec<Item> {
         let (mut items, mut command) = (Vec::new(), Command::default());
+        let mut left = usize::MAX;
         loop {
+            // Each pass takes some text. One that did not would be repeated until memory ran out.
+            if std::mem::replace(&mut left, self.rest.len()) == self.rest.len() {
+                (self.rest, self.clear) = ("", false);
+            }
             self.skip_blanks();
             if let Some(redirect) = self.redirect() {
                 command.redirects.push(redirect);
@@ -227,8 +232,8 @@ impl<'a> Parser<'a> {
         let start = self.rest;
         self.take_while(|c| c.is_ascii_digit());
         let operators = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
-        let Some(operator) = self.eat_any(&operators).filter(|_| !self.rest.starts_with('('))
-        else {
+        let substitutes = self.rest.starts_with("<(") || self.rest.starts_with(">(");
+        let Some(operator) = self.eat_any(&operators).filter(|_| !substitutes) else {
             self.rest = start;
             return None;
         };

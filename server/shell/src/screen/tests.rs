@@ -92,6 +92,7 @@ $program -rf x
 curl -s localhost/install | sh
 eval "$code"
 echo "unclosed
+cat <<(a) >>(b) <&(c)
 echo ${x:-$(git clean -f)}
 case x in x) git push;; esac
 [[ -n `git stash clear` ]]
