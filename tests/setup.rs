@@ -75,11 +75,11 @@ fn helix_gains_the_server_everywhere_and_loses_nothing() {
     // Extensions that two languages share go where they went before.
     let terminal = Terminal::open(&world, "hx a.pl a.h");
     assert_lacks(terminal.shows("a.pl"), "Bad config");
-    terminal.enter(":echo is %{language}.");
-    terminal.shows("is perl.");
+    terminal.enter(":echo is %{language} here");
+    terminal.shows("is perl here");
     terminal.write("gn");
-    terminal.enter(":echo is %{language}.");
-    terminal.shows("is c.");
+    terminal.enter(":echo is %{language} here");
+    terminal.shows("is c here");
     terminal.write(" it");
     terminal.shows(":lsp-workspace-command workdsh.run \"\"");
 

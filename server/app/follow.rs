@@ -33,6 +33,8 @@ pub struct Follower {
     keyboard: Option<Keyboard>,
     updates: UnboundedReceiver<Update>,
     open_turns: usize,
+    /// The session of the latest turn that is open. It may not be in the journal yet, and may never be.
+    starting: Option<SessionId>,
     commands: JoinSet<Result<String>>,
 }
 
@@ -57,14 +59,15 @@ impl Follower {
             screen,
             keyboard: None,
             open_turns: 0,
+            starting: None,
             commands: JoinSet::new(),
         })
     }
 
     /// Starts a task or a command, or steers the turn that runs.
     pub fn send(&mut self, text: String) {
-        let input =
-            Input { text, session: self.session.clone(), asking: self.asking, ..Input::default() };
+        let session = self.starting.clone().or(self.session.clone());
+        let input = Input { text, session, asking: self.asking, ..Input::default() };
         match self.project.submit(input) {
             Ok(submitted) => self.track(submitted),
             Err(error) => self.transcript.error(&format!("{error:#}")),
@@ -73,7 +76,10 @@ impl Follower {
 
     pub fn track(&mut self, submitted: Submitted) {
         match submitted {
-            Submitted::Started(_) => self.open_turns += 1,
+            Submitted::Started(session) => {
+                self.starting = Some(session);
+                self.open_turns += 1;
+            }
             Submitted::Steered(_) => {
                 self.transcript.note("The agent reads that at its next round.")
             }
@@ -109,7 +115,7 @@ impl Follower {
                 }
             }
         }
-        self.keyboard = None;
+        (self.keyboard, self.starting) = (None, None);
         self.settle();
         Ok(ending)
     }
