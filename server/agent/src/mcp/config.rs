@@ -13,6 +13,7 @@ use url::Url;
 /// An MCP server: a `command` to start, or a `url` to connect to.
 #[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields, rename_all = "camelCase")]
+#[serde(expecting = "an object with a `command` or a `url`")]
 pub struct ServerConfig {
     /// The program to start. It is run without a shell.
     pub command: Option<String>,
@@ -146,6 +147,7 @@ mod tests {
     #[test]
     fn names_what_is_wrong() {
         for (entry, words) in [
+            (json!("npx server"), "an object with a `command`"),
             (json!({}), "needs a `command` or a `url`"),
             (json!({"comand": "x"}), "unknown field `comand`"),
             (json!({"command": "x", "url": "http://x.test"}), "not both"),

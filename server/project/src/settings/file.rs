@@ -134,6 +134,7 @@ fn reword(complaint: &str) -> String {
             "must be a whole number above 0.".into()
         }
         (None, Some("u32" | "u64" | "usize")) => "must be a whole number.".into(),
+        (None, Some("f64")) => "must be a number.".into(),
         (None, Some(expected)) => format!(
             "must be {}.",
             expected.replace("a sequence", "a list").replace("a map", "an object")
