@@ -79,8 +79,13 @@ impl Editor for LspEditor {
         let changes = splices(before, after).into_iter().map(shift).collect();
         // Before the edit, since an editor that answers too late may still make it.
         self.link.buffers.look(&buffer.uri, |buffer| buffer.edited_by = Some(self.root.clone()));
-        let is_done =
-            |text: &ropey::Rope| text.get_byte_slice(mark..).is_some_and(|text| text == after);
+        // A text of one line does not show its buffer's line ending, which the editor gives to new lines.
+        let converted = (!before.contains('\n')).then(|| after.replace('\n', "\r\n"));
+        let is_done = |text: &ropey::Rope| {
+            let is_after =
+                |text| text == after || converted.as_deref().is_some_and(|it| text == it);
+            text.get_byte_slice(mark..).is_some_and(is_after)
+        };
         Ok(match self.link.edit(&buffer, changes, is_done).await? {
             Edited::Exactly => true,
             Edited::Refused => false,
