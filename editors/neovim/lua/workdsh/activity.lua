@@ -41,6 +41,9 @@ local updates = {
   end,
   approval = function(turn, event)
     table.insert(turn.questions, event)
+    if not require("workdsh").options.corner then
+      corner.say("Allow or deny: " .. event.title, true)
+    end
   end,
   answered = function(turn, event)
     turn.questions = vim.tbl_filter(function(question)

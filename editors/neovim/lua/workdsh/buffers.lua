@@ -1,4 +1,4 @@
---- Opening, editing and saving buffers for the server, with no prompt and no change of focus.
+--- Opening, reloading and saving buffers for the server, with no prompt and no change of focus.
 local M = {}
 
 --- The URI that Neovim sends for every unnamed buffer. So only one can be attached at a time.
@@ -78,7 +78,7 @@ end
 ---@param buffer integer
 ---@param command string
 ---@return boolean succeeded
-local function silently(buffer, command)
+function M.silently(buffer, command)
   return vim.api.nvim_buf_call(buffer, function()
     return (pcall(vim.api.nvim_command, "silent " .. command))
   end)
@@ -90,10 +90,10 @@ local function reload(buffer)
     return
   end
   -- :checktime keeps the cursor and the folds, but asks about a file that did not exist before.
-  local autoread = vim.go.autoread
-  vim.go.autoread = true
-  silently(buffer, vim.b[buffer].workdsh_stamp and "checktime " .. buffer or "edit")
-  vim.go.autoread = autoread
+  local autoread = vim.bo[buffer].autoread
+  vim.bo[buffer].autoread = true
+  M.silently(buffer, vim.b[buffer].workdsh_stamp and "checktime " .. buffer or "edit")
+  vim.bo[buffer].autoread = autoread
   M.stamp(buffer)
 end
 
@@ -124,20 +124,26 @@ end
 --- Leaves a file that something else has changed for the user to decide about.
 ---@param buffer integer
 ---@return boolean saved
-function M.write(buffer)
+local function write(buffer)
   if not vim.bo[buffer].modified then
     return true
   end
-  return M.is_file(buffer)
-    and not (vim.bo[buffer].readonly or changed_on_disk(buffer))
-    and silently(buffer, "lockmarks update ++p")
+  if not M.is_file(buffer) or vim.bo[buffer].readonly or changed_on_disk(buffer) then
+    return false
+  end
+  -- A file without a final newline stays so.
+  local fixeol = vim.bo[buffer].fixeol
+  vim.bo[buffer].fixeol = false
+  local saved = M.silently(buffer, "lockmarks update ++p")
+  vim.bo[buffer].fixeol = fixeol
+  return saved
 end
 
 ---@param params { uris: string[] }
 ---@return { failed: string[] }
 function M.save(params)
   local function fails(uri)
-    return not M.write(M.find(uri))
+    return not write(M.find(uri))
   end
   return { failed = vim.tbl_filter(fails, params.uris) }
 end
@@ -155,34 +161,6 @@ function M.delete(params)
   if vim.api.nvim_buf_is_valid(buffer) then
     vim.api.nvim_buf_delete(buffer, { force = true })
   end
-end
-
---- Neovim's own handler reports success for an edit that it skipped, and does not check version 0.
----@param change lsp.TextDocumentEdit
----@param client vim.lsp.Client
-local function apply(change, client)
-  local buffer, version = M.find(change.textDocument.uri), change.textDocument.version
-  local current = type(version) ~= "number" or version == vim.lsp.util.buf_versions[buffer]
-  assert(current, "the buffer has changed")
-  -- The edit is one undo step, apart from what the user types before and after it.
-  local close_undo_step = "let &g:undolevels = &g:undolevels"
-  silently(buffer, close_undo_step)
-  vim.lsp.util.apply_text_edits(change.edits, buffer, client.offset_encoding)
-  silently(buffer, close_undo_step)
-end
-
----@param params lsp.ApplyWorkspaceEditParams
----@param client vim.lsp.Client
----@return lsp.ApplyWorkspaceEditResult
-function M.edit(params, client)
-  local applied, reason = pcall(function()
-    for _, change in ipairs(params.edit.documentChanges) do
-      apply(change --[[@as lsp.TextDocumentEdit]], client)
-    end
-  end)
-  -- Any notification sends the pending didChange at once, which the server is waiting for.
-  client:notify("$/setTrace", { value = "off" })
-  return { applied = applied, failureReason = reason }
 end
 
 return M

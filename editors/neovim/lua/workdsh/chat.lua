@@ -1,6 +1,7 @@
 --- A chat is a Markdown file that the server writes into. This shows it, and sends from it.
 local activity = require("workdsh.activity")
 local buffers = require("workdsh.buffers")
+local corner = require("workdsh.corner")
 local panel = require("workdsh.panel")
 local server = require("workdsh.server")
 
@@ -13,6 +14,7 @@ local last
 ---@param buffer integer
 local function show(buffer)
   last = { buffer = buffer, turn = activity.latest }
+  corner.clear()
   panel.show(buffer, true, vim.api.nvim_buf_line_count(buffer))
 end
 

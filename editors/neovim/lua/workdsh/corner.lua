@@ -39,10 +39,13 @@ local function draw()
   local lines = vim.list_extend(vim.list_slice(messages), progress)
   if #lines > 0 then
     local buffer, width = fill(lines)
+    -- A chat is written at the bottom, so the top is better unless the cursor is there.
+    local cursor = vim.fn.screenpos(0, vim.fn.line("."), vim.fn.col("."))
+    local at_top = cursor.row > vim.o.lines / 3 or cursor.col < vim.o.columns - width - 10
     window = vim.api.nvim_open_win(buffer, false, {
       relative = "editor",
-      anchor = "SE",
-      row = vim.o.lines - vim.o.cmdheight - 1,
+      anchor = at_top and "NE" or "SE",
+      row = at_top and 1 or vim.o.lines - vim.o.cmdheight - 1,
       col = vim.o.columns,
       width = width,
       height = 1,
@@ -55,8 +58,11 @@ local function draw()
     })
     vim.wo[window].wrap, vim.wo[window].linebreak = true, true
     vim.wo[window].winhighlight = "NormalFloat:Normal,FloatBorder:Comment"
-    local height = vim.api.nvim_win_text_height(window, {}).all
-    vim.api.nvim_win_set_height(window, math.min(height, math.max(1, vim.o.lines - 4)))
+    local height, room = vim.api.nvim_win_text_height(window, {}).all, math.max(1, vim.o.lines - 4)
+    vim.api.nvim_win_set_height(window, math.min(height, room))
+    if height > room then
+      vim.api.nvim_win_set_config(window, { footer = " Cut short: see :WorkDSH chat " })
+    end
   end
   if vim.fn.mode() == "c" then
     vim.cmd.redraw()

@@ -1,6 +1,11 @@
 --- :checkhealth workdsh
 local M = {}
 
+--- The doctor asks the model a question, and a local one may have to load first.
+local DOCTOR_MS = 60000
+--- Its advice on wiring editors is of no use in one that is wired.
+local EDITORS = { "Helix", "Neovim", "VS Code" }
+
 function M.check()
   local health, program = vim.health, require("workdsh").options.cmd[1]
   health.start("WorkDSH")
@@ -23,9 +28,17 @@ function M.check()
   end
 
   health.start("workdsh doctor")
-  local doctor = vim.system({ program, "doctor" }, { text = true }):wait(30000)
-  local report = vim.trim(doctor.stdout .. doctor.stderr);
-  (doctor.code == 0 and health.ok or health.error)(report)
+  local doctor = vim.system({ program, "doctor", "--json" }, { text = true }):wait(DOCTOR_MS)
+  local finished, checks = pcall(vim.json.decode, doctor.stdout)
+  if not finished then
+    return health.error("It did not finish. Run it in a terminal. " .. (doctor.stderr or ""))
+  end
+  local reports = { ok = health.ok, warning = health.warn, failed = health.error }
+  for _, check in ipairs(checks) do
+    if not vim.list_contains(EDITORS, check.name) then
+      reports[check.health](("%s: %s"):format(check.name, check.detail))
+    end
+  end
 end
 
 return M

@@ -1,7 +1,7 @@
 --- WorkDSH for Neovim. The agent is in the language server; these modules only connect and draw.
 ---
---- server starts the client. buffers and problems answer its requests. activity follows its events
---- and draws them in corner. commands is :WorkDSH, with chat, review and panel behind it.
+--- server starts the client. buffers, edits and problems answer its requests. activity follows its
+--- events and draws them in corner. commands is :WorkDSH, with chat, review and panel behind it.
 local M = {}
 
 ---@class workdsh.Options

@@ -31,7 +31,7 @@ local function window_for(buffer)
   local window = vim.api.nvim_open_win(buffer, false, {
     win = -1,
     split = is_wide and "right" or "below",
-    width = is_wide and math.floor(vim.o.columns * 0.42) or nil,
+    width = is_wide and math.floor(vim.o.columns * 0.45) or nil,
   })
   vim.w[window].workdsh_panel = buffer
   return window
@@ -52,7 +52,10 @@ function M.show(buffer, focus, line)
   local window = window_for(buffer)
   local options = vim.wo[window][0]
   options.wrap, options.linebreak, options.breakindent = true, true, true
-  options.number, options.relativenumber = false, false
+  options.number, options.relativenumber, options.signcolumn = false, false, "no"
+  if M.is_chat(buffer) then
+    options.winbar = "WorkDSH%=%#Comment#Write at the end. Esc, Enter sends."
+  end
   local is_idle = vim.fn.mode(true) == "n"
   if line and (is_idle or window ~= vim.api.nvim_get_current_win()) then
     vim.api.nvim_win_set_cursor(window, { math.min(line, vim.api.nvim_buf_line_count(buffer)), 0 })

@@ -2,6 +2,7 @@
 local activity = require("workdsh.activity")
 local buffers = require("workdsh.buffers")
 local corner = require("workdsh.corner")
+local edits = require("workdsh.edits")
 local panel = require("workdsh.panel")
 local problems = require("workdsh.problems")
 local review = require("workdsh.review")
@@ -41,7 +42,7 @@ local handlers = {
   ["workdsh/delete"] = handler(buffers.delete),
   ["workdsh/refresh"] = handler(buffers.refresh),
   ["workdsh/diagnostics"] = handler(problems.latest),
-  ["workspace/applyEdit"] = handler(buffers.edit),
+  ["workspace/applyEdit"] = handler(edits.apply),
   ["window/showDocument"] = handler(panel.show_document),
   ["window/showMessage"] = handler(function(params)
     corner.say(params.message, params.type <= vim.lsp.protocol.MessageType.Warning)
@@ -176,7 +177,7 @@ local function start(buffer)
       end
     end,
     on_exit = vim.schedule_wrap(function()
-      waiting = {}
+      waiting = M.client() and waiting or {}
       activity.reset()
     end),
   }, { attach = false })
