@@ -13,6 +13,7 @@ export class Changes
   private readonly changed = new vscode.EventEmitter<undefined>();
   readonly onDidChangeTreeData = this.changed.event;
   private files: Change[] = [];
+  private someKept = false;
   private target: Target = {};
   /** Tells one turn's earlier texts from another's, since VS Code caches them by URI. */
   private turn = 0;
@@ -68,6 +69,7 @@ export class Changes
 
   /** Keeps one file, or all. The edits are in place already, so that only ends their review. */
   async keep(file?: Change | vscode.Uri): Promise<void> {
+    this.someKept = true;
     const kept = file && this.find(file);
     await this.drop((change) => !file || change === kept);
   }
@@ -81,7 +83,8 @@ export class Changes
   /** Leaves alone the files that were kept. */
   async undoAll(target: Target): Promise<void> {
     if (this.files.length === 0) await this.takeBack(target);
-    for (const change of this.files) await this.undo(change);
+    else if (!this.someKept) await this.takeBack(this.target);
+    else for (const change of this.files) await this.undo(change);
   }
 
   private async takeBack(what: object): Promise<void> {
@@ -103,6 +106,7 @@ export class Changes
     const { session, files } = await this.server.execute("review", { ...target, show: false });
     this.target = { ...target, session };
     this.turn += 1;
+    this.someKept = false;
     this.show(files);
   }
 
@@ -122,6 +126,7 @@ export class Changes
     this.changed.fire(undefined);
     const uris = files.map((change) => this.sides(change)[1]);
     void vscode.commands.executeCommand("setContext", "workdsh.changed", uris);
-    void vscode.commands.executeCommand("setContext", "workdsh.hasChanges", files.length > 0);
+    // The view stays once it has appeared: removing it would make VS Code resize the chat.
+    void vscode.commands.executeCommand("setContext", "workdsh.hadChanges", true);
   }
 }

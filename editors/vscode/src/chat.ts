@@ -186,5 +186,7 @@ async function openPath(root: string | undefined, link: string): Promise<void> {
   const [, path = link, line] = /^(.*?)(?:(?:#L|:)(\d+)[-:\dL]*)?$/.exec(link) ?? [];
   const place = new vscode.Position(Math.max(0, Number(line ?? 1) - 1), 0);
   const options = line ? { selection: new vscode.Range(place, place) } : {};
-  await vscode.window.showTextDocument(vscode.Uri.joinPath(vscode.Uri.parse(root), path), options);
+  const folder = vscode.Uri.parse(root);
+  const relative = path.startsWith(`${folder.path}/`) ? path.slice(folder.path.length) : path;
+  await vscode.window.showTextDocument(vscode.Uri.joinPath(folder, relative), options);
 }

@@ -5,7 +5,8 @@ import { CHAT_VIEW, type Chat } from "./chat";
 import type { EventOf } from "./protocol";
 import { report, withoutLinks, type Server } from "./server";
 
-const ANSWERS = { Allow: "once", "Allow for This Session": "session", Deny: "no" } as const;
+const ANSWERS = { Allow: "once", "Allow for Session": "session", Deny: "no" } as const;
+const MAX_NOTIFIED = 300;
 
 export function showStatus(server: Server, chat: Chat): vscode.StatusBarItem {
   const item = vscode.window.createStatusBarItem("workdsh", vscode.StatusBarAlignment.Right);
@@ -34,7 +35,7 @@ export function showStatus(server: Server, chat: Chat): vscode.StatusBarItem {
   server.onEvent((event) => {
     if (event.type === "approval") {
       questions.set(event.id, event.session);
-      if (!chat.shows(event.session)) report(ask(server, event));
+      if (!chat.shows(event.session)) report(ask(server, chat, event));
     } else if (event.type === "answered") {
       questions.delete(event.id);
     } else if (event.type === "turn_ended") {
@@ -48,16 +49,16 @@ export function showStatus(server: Server, chat: Chat): vscode.StatusBarItem {
   return item;
 }
 
-async function ask(
-  server: Server,
-  { id, session, root, title, reason }: EventOf<"approval">,
-): Promise<void> {
-  const labels = Object.keys(ANSWERS) as (keyof typeof ANSWERS)[];
-  const label = await vscode.window.showWarningMessage(
-    withoutLinks(`${title}? ${reason}`),
-    ...labels,
-  );
-  if (label) await server.execute("answer", { id, session, uri: root, answer: ANSWERS[label] });
+async function ask(server: Server, chat: Chat, question: EventOf<"approval">): Promise<void> {
+  const { id, session, root, title, reason } = question;
+  // A notification joins lines and cuts long text, and nobody should allow what they cannot read.
+  const fits = title.length <= MAX_NOTIFIED && !title.includes("\n");
+  const labels = fits ? (Object.keys(ANSWERS) as (keyof typeof ANSWERS)[]) : [];
+  const text = withoutLinks(`${title}? ${reason}`);
+  const label = await vscode.window.showWarningMessage(text, ...labels, "Open Chat");
+  if (label === "Open Chat") await chat.open(session, root);
+  else if (label)
+    await server.execute("answer", { id, session, uri: root, answer: ANSWERS[label] });
 }
 
 async function tell(chat: Chat, { session, root, text }: EventOf<"turn_ended">): Promise<void> {

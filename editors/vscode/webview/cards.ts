@@ -82,37 +82,30 @@ export class ToolCard {
   }
 }
 
-const ANSWERED = { once: "Allowed", session: "Allowed for this session", no: "Denied" };
-
-export class QuestionCard {
-  private readonly controls: HTMLElement;
-  readonly node: HTMLElement;
-
-  constructor({ id, title, reason }: EventOf<"approval">) {
-    const why = element("input");
-    why.placeholder = why.ariaLabel = "If you deny: what to do instead";
-    const choice = (label: string, className: string, answer: Choice) =>
-      button(label, className, () => post({ kind: "answer", id, answer, reason: why.value }));
-    const choices = [
-      choice("Allow", "primary", "once"),
-      choice("Allow for session", "secondary", "session"),
-      choice("Deny", "secondary", "no"),
-    ];
-    this.controls = element("div", "", element("div", "row", ...choices), why);
-    this.node = element(
-      "div",
-      "question open",
-      element("div", "title", title),
-      element("p", "note", reason),
-      this.controls,
-    );
-    this.node.role = "alert";
-  }
-
-  close(answer?: Choice): void {
-    this.node.className = "question";
-    this.controls.replaceWith(element("div", "note", answer ? ANSWERED[answer] : "Not answered"));
-  }
+export function questionCard({ id, title, reason }: EventOf<"approval">): HTMLElement {
+  const why = element("input");
+  const reply = (answer: Choice) => post({ kind: "answer", id, answer, reason: why.value });
+  why.placeholder = why.ariaLabel = "If you deny: what to do instead";
+  why.addEventListener("keydown", ({ key, isComposing }) => {
+    if (key === "Enter" && !isComposing) reply("no");
+  });
+  const choices = element(
+    "div",
+    "row",
+    button("Allow", "primary", () => reply("once")),
+    button("Allow for session", "secondary", () => reply("session")),
+    button("Deny", "secondary", () => reply("no")),
+  );
+  const card = element(
+    "div",
+    "question",
+    element("div", "title", title),
+    element("p", "note", reason),
+    choices,
+    why,
+  );
+  card.role = "alert";
+  return card;
 }
 
 export function planCard(steps: Step[]): HTMLElement {

@@ -1,7 +1,7 @@
 /** One session's events, drawn in order. */
 
 import type { Event, Usage } from "../src/protocol";
-import { planCard, QuestionCard, Reply, ToolCard } from "./cards";
+import { planCard, questionCard, Reply, ToolCard } from "./cards";
 import { commandButton, element, fileLink, renderMarkdown } from "./page";
 
 export class Transcript {
@@ -12,7 +12,7 @@ export class Transcript {
   private plan?: HTMLElement;
   private resume?: HTMLElement;
   private readonly tools = new Map<string, ToolCard>();
-  private readonly questions = new Map<string, QuestionCard>();
+  private readonly questions = new Map<string, HTMLElement>();
 
   add(event: Event): void {
     switch (event.type) {
@@ -59,10 +59,11 @@ export class Transcript {
         this.plan = this.node.appendChild(planCard(event.steps));
         break;
       case "approval":
-        this.questions.set(event.id, this.append(new QuestionCard(event)));
+        this.questions.set(event.id, this.node.appendChild(questionCard(event)));
         break;
       case "answered":
-        this.questions.get(event.id)?.close(event.answer);
+        this.questions.get(event.id)?.remove();
+        if (event.answer === "session") this.note("Allowed for the rest of this session");
         this.questions.delete(event.id);
         break;
       case "save_needed":
@@ -105,7 +106,7 @@ export class Transcript {
     this.running = false;
     this.reply = undefined;
     for (const tool of this.tools.values()) tool.node.className = "tool interrupted";
-    for (const question of this.questions.values()) question.close();
+    for (const question of this.questions.values()) question.remove();
     this.tools.clear();
     this.questions.clear();
     if (reason === undefined) return;
