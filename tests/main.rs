@@ -2,10 +2,11 @@
 
 mod support;
 
-mod cli;
 mod chat;
+mod cli;
 mod commands;
 mod compaction;
+mod editors;
 mod files;
 mod interrupts;
 mod lsp;
@@ -13,6 +14,7 @@ mod lsp_buffers;
 mod lsp_knowledge;
 mod lsp_lifetime;
 mod mcp;
+mod neovim;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod search;
@@ -21,5 +23,6 @@ mod setup;
 mod terminal;
 mod turns;
 mod undo;
+mod vscode;
 mod web;
 mod wire;
