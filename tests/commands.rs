@@ -154,6 +154,47 @@ fn discarding_work_asks_before_any_part_runs() {
 }
 
 #[test]
+fn a_yes_for_the_session_covers_no_more_than_was_asked_and_a_no_is_final() {
+    let world = World::new().file("a", "old").git().file("a", "work").script([
+        with("echo 1", "access", "network"),
+        with("echo 2", "access", "network"),
+        with("git reset --hard", "access", "network"),
+        with("echo 3", "access", "full"),
+        with("echo 4", "access", "full"),
+        command("mkdir -p .dsh; echo {} > .dsh/config.json; echo wrote"),
+        text("Done."),
+    ]);
+    let editor = Editor::plugin(&world);
+    editor.command("run", "Go");
+    let answers = [
+        ("echo 1", "session"),
+        ("reset", "no"),
+        ("echo 3", "session"),
+        ("echo 4", "once"),
+        ("config.json", "no"),
+    ];
+    for (number, (about, answer)) in answers.into_iter().enumerate() {
+        let question = editor.wait("a question", |state| {
+            state
+                .sent("workdsh/event")
+                .filter(|event| event["type"] == "approval")
+                .nth(number)
+                .cloned()
+        });
+        assert_has(question["title"].to_string(), about);
+        let reason = if answer == "no" { "Leave it" } else { "" };
+        editor.command("answer", format!("{answer} {reason}").trim());
+    }
+    let last = world.model.rounds.request(6);
+    assert_has(
+        last.last(),
+        "wrote\n[exit status 0]\n[The change to .dsh/config.json was put back.",
+    );
+    assert_has(last.last(), "Leave it");
+    assert!(world.read("a") == "work" && !world.exists(".dsh/config.json"));
+}
+
+#[test]
 fn an_allowed_push_runs_outside_the_sandbox() {
     let world =
         World::new().git().script([command("git push -q ../remote HEAD:topic"), text("Done.")]);
