@@ -8,6 +8,7 @@ mod commands;
 mod compaction;
 mod editors;
 mod files;
+mod forge;
 mod interrupts;
 mod lsp;
 mod lsp_buffers;
@@ -17,6 +18,7 @@ mod mcp;
 mod neovim;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod recall;
 mod search;
 mod settings;
 mod setup;

@@ -6,7 +6,9 @@ use super::*;
 /// A page for each event, named after its task. A second distilling of a turn would be refused, or leave its mark.
 fn page_for_each(request: &Request) -> Reply {
     let events = shown(request)["events"].as_array().unwrap().clone();
-    let page = |event: &Value| with(wiki(event["user"].as_str().unwrap(), "A fact."), json!({"events": [event["id"]]}));
+    let page = |event: &Value| {
+        with(wiki(event["user"].as_str().unwrap(), "A fact."), json!({"events": [event["id"]]}))
+    };
     text(json!({"results": events.iter().map(page).collect::<Vec<_>>()}).to_string())
 }
 
@@ -23,7 +25,10 @@ fn a_killed_batch_is_reclaimed_at_once_and_those_behind_it_run() {
     drop(process);
     assert_eq!(world.queue(), "pending 2");
     world.distil([]).ok();
-    assert_eq!((world.queue(), world.sh(&format!("ls -A {PAGES}"))), ("completed 2".into(), "first.md\nsecond.md\n".into()));
+    assert_eq!(
+        (world.queue(), world.sh(&format!("ls -A {PAGES}"))),
+        ("completed 2".into(), "first.md\nsecond.md\n".into())
+    );
     assert_eq!(world.rows("SELECT sum(failures) FROM batches"), ["0"]);
 }
 
@@ -32,12 +37,16 @@ fn eight_processes_distil_each_batch_once() {
     let world = world();
     world.model.side.otherwise(page_for_each);
     let all = |arguments: &dyn Fn(usize) -> [String; 2]| {
-        let processes: Vec<_> = (0..8).map(|n| world.start(&arguments(n).each_ref().map(String::as_str))).collect();
+        let processes: Vec<_> =
+            (0..8).map(|n| world.start(&arguments(n).each_ref().map(String::as_str))).collect();
         processes.into_iter().for_each(|process| drop(process.wait().ok()));
     };
     all(&|n| ["run".into(), format!("task-{n}")]);
     all(&|_| ["forge".into(), "run".into()]);
-    assert_eq!((world.queue(), world.model.side.count(), &world.forge_status()["wiki"]), ("completed 8".into(), 8, &json!(8)));
+    assert_eq!(
+        (world.queue(), world.model.side.count(), &world.forge_status()["wiki"]),
+        ("completed 8".into(), 8, &json!(8))
+    );
 }
 
 #[test]
@@ -51,7 +60,10 @@ fn a_hung_holder_loses_its_batch_when_the_lease_ends_and_writes_nothing_later() 
     world.distil([verdict(wiki("timely", "Timely."))]).ok();
     gate.open();
     hung.wait();
-    assert_eq!((world.queue(), world.sh(&format!("ls {PAGES}"))), ("completed 1".into(), "timely.md\n".into()));
+    assert_eq!(
+        (world.queue(), world.sh(&format!("ls {PAGES}"))),
+        ("completed 1".into(), "timely.md\n".into())
+    );
 }
 
 #[test]
@@ -63,7 +75,10 @@ fn run_prints_its_answer_first_and_what_it_abandons_has_not_failed() {
     world.model.side.request(0);
     process.signal(libc::SIGINT);
     process.wait();
-    assert_eq!((world.queue(), world.rows("SELECT failures FROM batches")), ("pending 1".into(), vec!["0".into()]));
+    assert_eq!(
+        (world.queue(), world.rows("SELECT failures FROM batches")),
+        ("pending 1".into(), vec!["0".into()])
+    );
     world.model.side.push([verdict(wiki("this", "This."))]);
     world.task("Anything").ok();
     assert!(world.exists(page_path("this")));
@@ -93,7 +108,9 @@ fn fifty_kills_neither_lose_nor_double_a_page() {
     for _ in 0..50 {
         requests.try_iter().count();
         let mut process = world.start(&["forge", "run"]);
-        while requests.recv_timeout(Duration::from_millis(50)).is_err() && process.child.try_wait().unwrap().is_none() {}
+        while requests.recv_timeout(Duration::from_millis(50)).is_err()
+            && process.child.try_wait().unwrap().is_none()
+        {}
         std::thread::sleep(round.mul_f64(random.f64()));
     }
     world.distil([]).ok();
@@ -102,7 +119,10 @@ fn fifty_kills_neither_lose_nor_double_a_page() {
     let mut expected: Vec<_> = (0..TURNS).map(|n| format!("turn-{n}.md")).collect();
     expected.sort();
     assert_eq!(Vec::from_iter(world.sh(&format!("LC_ALL=C ls {PAGES}")).lines()), expected);
-    assert_eq!(world.read(".dsh/knowledge-forge/wiki/index.md").matches("(pages/turn-").count(), TURNS);
+    assert_eq!(
+        world.read(".dsh/knowledge-forge/wiki/index.md").matches("(pages/turn-").count(),
+        TURNS
+    );
     // Each page was written by one result, which found no file in its place.
     let written = "SELECT count(*) FROM batches, json_each(receipt) WHERE value ->> '$.writes[0].before' IS NULL
                    AND value -> '$.notes' = '[]' AND failures = 0";

@@ -32,7 +32,9 @@ fn each(list: &Value, field: &str) -> Vec<String> {
 }
 
 fn results(decide: impl FnOnce(Vec<String>) -> Value + Send + 'static) -> Reply {
-    then(|request| text(json!({"results": decide(each(&shown(request)["events"], "id"))}).to_string()))
+    then(|request| {
+        text(json!({"results": decide(each(&shown(request)["events"], "id"))}).to_string())
+    })
 }
 
 /// One result for all the events.
@@ -67,7 +69,9 @@ impl World {
     fn queue(&self) -> String {
         let status = self.forge_status();
         let states = ["pending", "running", "waiting", "completed", "deadLetter"].into_iter();
-        let counts = states.filter(|state| status[state] != 0).map(|state| format!("{state} {}", status[state]));
+        let counts = states
+            .filter(|state| status[state] != 0)
+            .map(|state| format!("{state} {}", status[state]));
         counts.collect::<Vec<_>>().join(", ")
     }
 

@@ -10,8 +10,14 @@ fn a_session_is_due_at_five_turns_and_shares_no_request() {
         assert_eq!(world.model.side.count(), 0);
         world.run(&["run", task, "--continue"]).ok();
     }
-    assert_eq!(each(&shown(&world.model.side.request(0))["events"], "user"), ["1", "2", "3", "4", "5"]);
-    assert_eq!((world.queue(), world.rows("SELECT trigger FROM batches")), ("pending 1, completed 5".into(), vec!["threshold".into()]));
+    assert_eq!(
+        each(&shown(&world.model.side.request(0))["events"], "user"),
+        ["1", "2", "3", "4", "5"]
+    );
+    assert_eq!(
+        (world.queue(), world.rows("SELECT trigger FROM batches")),
+        ("pending 1, completed 5".into(), vec!["threshold".into()])
+    );
 }
 
 #[test]
@@ -32,7 +38,10 @@ fn failures_wait_longer_each_time_and_the_fourth_is_a_dead_letter() {
     world.task("One").ok();
     for wait in ["30000", "120000", "600000"] {
         world.distil([error(503, "overloaded")]);
-        assert_eq!((world.queue(), world.rows("SELECT due - updated FROM batches")), ("waiting 1".into(), vec![wait.into()]));
+        assert_eq!(
+            (world.queue(), world.rows("SELECT due - updated FROM batches")),
+            ("waiting 1".into(), vec![wait.into()])
+        );
     }
     world.distil([text("{}")]);
     world.distil([]);
@@ -58,7 +67,10 @@ fn calls_stop_at_the_daily_limit_and_nothing_is_dropped() {
     let (status, calls) = (world.forge_status(), world.model.side.count());
     assert!((1..10).contains(&calls), "{calls}");
     assert_eq!(world.queue(), format!("waiting {}, completed {}", 100 - 5 * calls, 5 * calls));
-    assert_eq!((&status["tokensToday"], &status["dailyTokenLimit"]), (&json!(110 * calls), &json!(1500)));
+    assert_eq!(
+        (&status["tokensToday"], &status["dailyTokenLimit"]),
+        (&json!(110 * calls), &json!(1500))
+    );
     assert_has(report, "The daily limit is reached");
     for (n, request) in world.model.side.requests().iter().enumerate() {
         let most = request.body.get("max_completion_tokens").unwrap_or(&request.body["max_tokens"]);
@@ -95,8 +107,18 @@ fn the_forge_has_its_own_model_and_keeps_within_its_window() {
     world.run(&["run", &"more ".repeat(3000), "--continue"]).ok();
     world.distil([]).ok();
     assert_eq!((world.queue(), world.model.side.count()), ("completed 2".into(), 2));
-    assert!(world.model.side.requests().iter().all(|request| request.body["model"] == "small" && request.text.len() < 3 * 3072));
-    assert_has(world.set("forge.model", json!("typo")).run(&["forge", "doctor"]).exits(1).stdout, "`forge.model`");
+    assert!(
+        world
+            .model
+            .side
+            .requests()
+            .iter()
+            .all(|request| request.body["model"] == "small" && request.text.len() < 3 * 3072)
+    );
+    assert_has(
+        world.set("forge.model", json!("typo")).run(&["forge", "doctor"]).exits(1).stdout,
+        "`forge.model`",
+    );
 }
 
 #[test]
@@ -119,7 +141,8 @@ fn a_database_that_came_with_a_clone_neither_runs_nor_lies() {
     world.rows("UPDATE turns SET urgent = 1");
     world.rows("UPDATE words SET body = 'lie'");
     world.sh("cp -Rp . ../clone");
-    let run = |arguments: &[&str]| world.run(&[arguments, &["--workspace", "../clone"]].concat()).ok();
+    let run =
+        |arguments: &[&str]| world.run(&[arguments, &["--workspace", "../clone"]].concat()).ok();
     assert_eq!(run(&["forge", "status", "--json"]).json()["pending"], 0);
     run(&["forge", "run"]);
     assert_eq!(run(&["search", "lie", "--json"]).json(), json!([]));
@@ -138,7 +161,12 @@ fn another_user_of_the_folder_does_not_distil_my_turns() {
 
 #[test]
 fn impossible_settings_are_named() {
-    for (key, value) in [("turnThreshold", json!(0)), ("maxAgeMinutes", json!(-1)), ("processingLeaseMinutes", json!(0)), ("treshold", json!(1))] {
+    for (key, value) in [
+        ("turnThreshold", json!(0)),
+        ("maxAgeMinutes", json!(-1)),
+        ("processingLeaseMinutes", json!(0)),
+        ("treshold", json!(1)),
+    ] {
         assert_has(world().set(&format!("forge.{key}"), value).task("Hello").exits(2).stderr, key);
     }
 }

@@ -2,17 +2,27 @@ use super::*;
 
 #[test]
 fn a_solved_task_becomes_a_page_then_a_skill_and_goes_stale_with_its_code() {
-    let world = world().file("version.txt", "version = 1\nchannel = stable\n").file("check.sh", "grep -q version version.txt").git();
+    let world = world()
+        .file("version.txt", "version = 1\nchannel = stable\n")
+        .file("check.sh", "grep -q version version.txt")
+        .git();
     let cites = json!({"keywords": ["ship", "发布"], "feedback": "Keep the channel.", "cites": [
         {"path": "./version.txt", "quote": "channel = stable"},
         {"path": "version.txt", "quote": "made up"},
     ]});
-    let bump = |from: &str, to: &str| [edit("version.txt", from, to), command("sh check.sh"), text("Bumped.")];
+    let bump = |from: &str, to: &str| {
+        [edit("version.txt", from, to), command("sh check.sh"), text("Bumped.")]
+    };
 
     world.model.rounds.push([read("version.txt")].into_iter().chain(bump("1", "2")));
     let first = world.task("Bump the version").ok();
     assert!(first.events("recalled").is_empty());
-    world.distil([verdict(with(wiki("bump-version", "Edit version.txt, then run check.sh."), cites.clone()))]).ok();
+    world
+        .distil([verdict(with(
+            wiki("bump-version", "Edit version.txt, then run check.sh."),
+            cites.clone(),
+        ))])
+        .ok();
     let page = world.read(page_path("bump-version"));
     assert_has(&page, "## The user's corrections\n\nKeep the channel.");
     assert_has(&page, &first.session());
@@ -25,7 +35,10 @@ fn a_solved_task_becomes_a_page_then_a_skill_and_goes_stale_with_its_code() {
     let recall = [call("knowledge_search", json!({"query": "ship"})), read("version.txt")];
     world.model.rounds.push(recall.into_iter().chain(bump("2", "3")));
     let second = world.task("Ship a new version").ok();
-    assert_has(world.model.rounds.request(asked).system(), "- bump-version: Edit version.txt, then run check.sh.");
+    assert_has(
+        world.model.rounds.request(asked).system(),
+        "- bump-version: Edit version.txt, then run check.sh.",
+    );
     assert_lacks(world.model.rounds.request(asked).system(), "Keep the channel");
     assert_has(&second.results()[0], "`bump-version`");
     assert_eq!(second.events("recalled")[0]["pages"][0]["id"], "bump-version");
@@ -34,11 +47,21 @@ fn a_solved_task_becomes_a_page_then_a_skill_and_goes_stale_with_its_code() {
 
     let file = world.read(".dsh/skills/bump-version/SKILL.md");
     let front: Value = serde_saphyr::from_str(file.split("---\n").nth(1).unwrap()).unwrap();
-    assert_eq!(Vec::from_iter(front.as_object().unwrap().keys()), ["name", "description", "metadata"]);
-    assert_eq!((&front["name"], &front["description"]), (&json!("bump-version"), &json!("How to do it: with care.")));
+    assert_eq!(
+        Vec::from_iter(front.as_object().unwrap().keys()),
+        ["name", "description", "metadata"]
+    );
+    assert_eq!(
+        (&front["name"], &front["description"]),
+        (&json!("bump-version"), &json!("How to do it: with care."))
+    );
     assert!(front["metadata"].as_object().unwrap().values().all(Value::is_string));
     assert_has(&file, "## Steps\n\n1. Edit it\n2. Check it");
-    assert!(world.read(page_path("bump-version")).ends_with("(../../../skills/bump-version/SKILL.md).\n"));
+    assert!(
+        world
+            .read(page_path("bump-version"))
+            .ends_with("(../../../skills/bump-version/SKILL.md).\n")
+    );
 
     let use_skill = || {
         world.model.rounds.push([call("knowledge_read", json!({"id": "bump-version"}))]);
@@ -56,15 +79,24 @@ fn a_solved_task_becomes_a_page_then_a_skill_and_goes_stale_with_its_code() {
     world.write("version.txt", "version = 3\nchannel = beta\n");
     assert_eq!((world.found("bump").len(), &world.hits("bump")[0]["stale"]), (1, &json!(true)));
     assert_has(&use_skill().results()[0], "STALE");
-    assert_has(world.model.rounds.requests().last().unwrap().system(), "- bump-version [skill] [stale]:");
+    assert_has(
+        world.model.rounds.requests().last().unwrap().system(),
+        "- bump-version [skill] [stale]:",
+    );
     assert_has(world.run(&["forge", "doctor"]).ok().stdout, "is stale: version.txt has changed");
 }
 
 #[test]
 fn a_newer_fact_replaces_the_older_one() {
     let world = world();
-    world.learn("false", with(wiki("jq", "jq is missing."), json!({"blockers": "jq is broken here."})));
-    world.learn("true", with(wiki("jq", "jq is installed and works."), json!({"outcome": "Installed."})));
+    world.learn(
+        "false",
+        with(wiki("jq", "jq is missing."), json!({"blockers": "jq is broken here."})),
+    );
+    world.learn(
+        "true",
+        with(wiki("jq", "jq is installed and works."), json!({"outcome": "Installed."})),
+    );
     assert_has(world.model.side.request(1).last(), "jq is broken here.");
     assert_eq!(world.hits("jq")[0]["snippet"], "jq is installed and works.");
     assert_eq!(world.sh("grep -rlE 'missing|broken' .dsh/knowledge-forge/wiki || true"), "");
@@ -74,7 +106,10 @@ fn a_newer_fact_replaces_the_older_one() {
 #[test]
 fn remember_is_distilled_at_once() {
     let world = world();
-    world.model.side.push([verdict(wiki("tabs", "Use tabs.")), verdict(wiki("zh", "用中文回答。"))]);
+    world
+        .model
+        .side
+        .push([verdict(wiki("tabs", "Use tabs.")), verdict(wiki("zh", "用中文回答。"))]);
     world.task("Do you remember: what is this?").ok();
     world.task("Remember: use tabs").ok();
     world.task("记住：用中文回答").ok();
@@ -102,7 +137,10 @@ fn old_turns_do_not_bring_back_what_was_forgotten_but_new_ones_may() {
 
     world.write("notes.md", "mine");
     for id in ["nothing", "../../../../notes"] {
-        assert_has(world.run(&["forge", "forget", id]).exits(1).stderr, "There is no page or skill");
+        assert_has(
+            world.run(&["forge", "forget", id]).exits(1).stderr,
+            "There is no page or skill",
+        );
     }
 }
 

@@ -11,13 +11,23 @@ fn a_refused_reply_writes_nothing_and_its_reason_goes_into_the_retry() {
     world.run(&["run", "Two", "--continue"]).ok();
     // The first result is sound.
     let second = |result: Value| {
-        results(|events| json!([with(wiki("good", "Good."), json!({"events": [events[0]]})), with(json!({"events": [events[1]]}), result)]))
+        results(|events| {
+            json!([
+                with(wiki("good", "Good."), json!({"events": [events[0]]})),
+                with(json!({"events": [events[1]]}), result)
+            ])
+        })
     };
     let cases = [
         (text("Sure! Here it is."), "not one JSON object"),
         (deltas([json!({"content": "{\"results\": ["})], "length"), "output limit"),
         (results(|events| json!([{"events": [events[0]], "action": "discard"}])), "have no result"),
-        (results(|events| json!([{"events": events, "action": "discard"}, {"events": events, "action": "discard"}])), "more than one"),
+        (
+            results(
+                |events| json!([{"events": events, "action": "discard"}, {"events": events, "action": "discard"}]),
+            ),
+            "more than one",
+        ),
         (second(json!({"events": ["other"], "action": "discard"})), "no event \"other\""),
         (second(json!({"action": "delete"})), "unknown variant `delete`"),
         (second(json!({"action": "wiki", "id": "a", "title": " "})), "needs \"title\""),
@@ -81,7 +91,10 @@ fn a_promotion_needs_one_command_to_succeed_in_two_sessions() {
 #[test]
 fn a_skill_that_a_person_wrote_is_unchanged_and_the_receipt_says_why() {
     for folder in [".dsh/skills", ".agents/skills"] {
-        let (path, mine) = (format!("{folder}/release/SKILL.md"), "---\nname: release\ndescription: Mine.\n---\nMy way.");
+        let (path, mine) = (
+            format!("{folder}/release/SKILL.md"),
+            "---\nname: release\ndescription: Mine.\n---\nMy way.",
+        );
         let world = world();
         world.learn("true", wiki("release", "Release."));
         world.write(&path, mine);
@@ -127,17 +140,31 @@ fn an_edit_made_while_the_model_thinks_survives() {
 
 #[test]
 fn citations_reach_no_secrets_file_and_nothing_outside() {
-    let world = world().file(".env", "DEBUG=1").file("../outside.txt", "DEBUG=1").file("a.txt", "DEBUG=1");
-    let cites = [".env", "../outside.txt", "a.txt"].map(|path| json!({"path": path, "quote": "DEBUG"}));
+    let world =
+        world().file(".env", "DEBUG=1").file("../outside.txt", "DEBUG=1").file("a.txt", "DEBUG=1");
+    let cites =
+        [".env", "../outside.txt", "a.txt"].map(|path| json!({"path": path, "quote": "DEBUG"}));
     world.learn("true", with(wiki("debug", "Debugging."), json!({"cites": cites})));
-    assert_has(world.read(page_path("debug")), "cites:\n  - path: \"a.txt\"\n    quote: \"DEBUG\"\nchecksum");
+    assert_has(
+        world.read(page_path("debug")),
+        "cites:\n  - path: \"a.txt\"\n    quote: \"DEBUG\"\nchecksum",
+    );
 }
 
 #[test]
 fn writes_stay_inside_the_project_whatever_is_a_symlink() {
-    for link in [".dsh", ".dsh/knowledge-forge", ".dsh/knowledge-forge/wiki", PAGES, ".dsh/knowledge-forge/locks", DATABASE] {
+    for link in [
+        ".dsh",
+        ".dsh/knowledge-forge",
+        ".dsh/knowledge-forge/wiki",
+        PAGES,
+        ".dsh/knowledge-forge/locks",
+        DATABASE,
+    ] {
         let world = world();
-        world.sh(&format!("mkdir -p ../outside $(dirname {link}); ln -s \"$PWD/../outside\" {link}"));
+        world.sh(&format!(
+            "mkdir -p ../outside $(dirname {link}); ln -s \"$PWD/../outside\" {link}"
+        ));
         world.learn("true", wiki("out", "Out."));
         assert_eq!(world.sh("ls -A ../outside"), "", "{link}");
         world.run(&["forge", "doctor"]).exits(1);

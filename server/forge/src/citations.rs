@@ -66,16 +66,9 @@ impl Forge {
 
     fn renew_citations(&self) -> Result<()> {
         let sql = "SELECT path, title, summary, cites FROM outlines JOIN pages ON id = page WHERE cites NOT NULL";
-        let rows: Vec<(String, String, String, String)> = {
-            let mut index = lock(&self.index);
-            index.lasting = true;
-            index.with(false, |db| {
-                Ok(db
-                    .prepare(sql)?
-                    .query_map([], |row| row.try_into())?
-                    .collect::<Result<_, _>>()?)
-            })?
-        };
+        let rows: Vec<(String, String, String, String)> = lock(&self.index).with(false, |db| {
+            Ok(db.prepare(sql)?.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+        })?;
         let mut by_file: HashMap<_, Vec<_>> = HashMap::new();
         for (path, title, summary, cites) in rows {
             let Some((kind, name)) = layout::identify(&path) else { continue };
@@ -91,7 +84,8 @@ impl Forge {
         }
         // The old map is freed outside the lock.
         let _old = std::mem::replace(&mut *lock(&self.citations.by_file), Arc::new(by_file));
-        Ok(())
+        // The index begins to watch at its second use, which should not be the first search.
+        lock(&self.index).with(false, |_| Ok(()))
     }
 
     fn watch_all(&self) -> Option<Watch> {

@@ -29,14 +29,14 @@ pub struct Index {
     temporary: Option<Connection>,
     /// With the identity of the database that it keeps current.
     watch: Option<(Watch, Option<String>)>,
-    /// The process will search again, so watching pays.
-    pub lasting: bool,
+    /// A process that searches twice is likely to go on, so watching pays.
+    used: bool,
 }
 
 impl Index {
     pub fn new(workspace: Arc<Workspace>) -> Self {
         let store = Store::new(workspace.root());
-        Self { workspace, store, temporary: None, watch: None, lasting: false }
+        Self { workspace, store, temporary: None, watch: None, used: false }
     }
 
     /// Where the project's database is missing and may not be made, or is of no use, a temporary one serves.
@@ -45,8 +45,9 @@ impl Index {
         may_create: bool,
         work: impl Fn(&Connection) -> Result<T>,
     ) -> Result<T> {
+        let lasting = std::mem::replace(&mut self.used, true);
         if self.temporary.is_none() {
-            match self.with_stored(may_create, &work) {
+            match self.with_stored(may_create, lasting, &work) {
                 Ok(Some(done)) => return Ok(done),
                 Ok(None) => {}
                 Err(error) => tracing::warn!("searching without the stored index: {error:#}"),
@@ -58,13 +59,14 @@ impl Index {
             none => none.insert(store::temporary()?),
         };
         let watch = self.watch.take().map(|(watch, _)| watch);
-        self.watch = catch_up(db, &self.workspace, watch, self.lasting)?.map(|watch| (watch, None));
+        self.watch = catch_up(db, &self.workspace, watch, lasting)?.map(|watch| (watch, None));
         work(db)
     }
 
     fn with_stored<T>(
         &mut self,
         may_create: bool,
+        lasting: bool,
         work: impl Fn(&Connection) -> Result<T>,
     ) -> Result<Option<T>> {
         if may_create && self.workspace.root().join(layout::PAGES).is_dir() {
@@ -74,8 +76,7 @@ impl Index {
         let identity = self.store.identity();
         let Some(db) = self.store.existing()? else { return Ok(None) };
         let watch = self.watch.take().filter(|(_, kept)| *kept == identity).map(|(watch, _)| watch);
-        self.watch =
-            catch_up(db, &self.workspace, watch, self.lasting)?.map(|watch| (watch, identity));
+        self.watch = catch_up(db, &self.workspace, watch, lasting)?.map(|watch| (watch, identity));
         work(&*db.transaction()?).map(Some)
     }
 }
@@ -89,11 +90,13 @@ fn catch_up(
 ) -> Result<Option<Watch>> {
     let root = workspace.root();
     let mut listed = layout::skills(root);
-    let many = db.prepare_cached("SELECT 1 FROM pages LIMIT 1 OFFSET ?")?.exists([FEW_PAGES])?;
+
     let (mut changed, scope) = match watch.as_mut().and_then(Watch::changed) {
-        Some(paths) if many => (Vec::from_iter(paths), "WHERE skill = 1"),
-        reported => {
-            watch = watch.filter(|_| reported.is_some()).or_else(|| lasting.then(Watch::new)?);
+        Some(paths) => (Vec::from_iter(paths), "WHERE skill = 1"),
+        None => {
+            let many =
+                db.prepare_cached("SELECT 1 FROM pages LIMIT 1 OFFSET ?")?.exists([FEW_PAGES])?;
+            watch = (lasting && many).then(Watch::new).flatten();
             let mut add = |folder: &str| watch.iter_mut().for_each(|watch| watch.add(root, folder));
             ANCESTORS.into_iter().for_each(&mut add);
             listed.extend(layout::pages(root, usize::MAX, add));

@@ -86,7 +86,14 @@ impl Page {
         };
         let (heading, lead) = opening(front_matter::split(text).1);
         let title = front.text("title").or(heading).unwrap_or_else(|| name.to_owned());
-        let summary = front.text("summary").or_else(|| front.text("description")).unwrap_or(lead);
+        // Many a skill has an unquoted colon in its description, which YAML forbids.
+        let unquoted =
+            || yaml.lines().find_map(|line| Some(line.strip_prefix("description:")?.to_owned()));
+        let summary = front
+            .text("summary")
+            .or_else(|| front.text("description"))
+            .or_else(unquoted)
+            .unwrap_or(lead);
         let edited = !front.seals(text);
         Some(Self {
             id: name.to_owned(),

@@ -118,7 +118,15 @@ impl Forge {
             let usage = forge.settle(&job, &call, reply.as_ref().ok())?;
             let plan = reply.and_then(|reply| forge.judge(&job, &call, &reply, output));
             let (outcome, text) = match &plan {
-                Ok(Some(_)) => (Outcome::Done, "The reply was accepted.".into()),
+                Ok(Some(plan)) => {
+                    let notes = plan.iter().flat_map(|decision| &decision.notes);
+                    (
+                        Outcome::Done,
+                        notes.fold("The reply was accepted.".to_owned(), |text, note| {
+                            text + " " + note
+                        }),
+                    )
+                }
                 Ok(None) => (Outcome::Limit, "The reply ran into the daily token limit.".into()),
                 Err(error) => (Outcome::Failed, forge.redact(&format!("{error:#}"))),
             };
