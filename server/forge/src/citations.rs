@@ -71,9 +71,14 @@ impl Forge {
         })?;
         let mut by_file: HashMap<_, Vec<_>> = HashMap::new();
         for (path, title, summary, cites) in rows {
-            let Some((kind, name)) = layout::identify(&path) else { continue };
-            let page =
-                PageRef { id: name.to_owned(), kind, title, path: path.clone(), stale: false };
+            let Some((kind, _)) = layout::identify(&path) else { continue };
+            let page = PageRef {
+                id: layout::id(self.root(), &path).to_owned(),
+                kind,
+                title,
+                path: path.clone(),
+                stale: false,
+            };
             for Cite { path, quote, .. } in serde_json::from_str::<Vec<Cite>>(&cites)? {
                 by_file.entry(path).or_default().push(Citation {
                     page: page.clone(),

@@ -56,6 +56,16 @@ pub fn find_page(root: &Path, name: &str) -> Option<String> {
     forms.chain([format!("{PAGES}/{name}")]).find(|path| exists(root, path))
 }
 
+/// Its name, but for a page that shares it with a skill.
+pub fn id<'a>(root: &Path, path: &'a str) -> &'a str {
+    match identify(path) {
+        Some((PageKind::Wiki, name)) if find_skill(root, name).is_some() => {
+            &path[PAGES.len() + 1..]
+        }
+        found => found.map_or(path, |(_, name)| name),
+    }
+}
+
 fn exists(root: &Path, path: &str) -> bool {
     identify(path).is_some() && root.join(path).is_file()
 }

@@ -66,11 +66,9 @@ impl Page {
         let mut page =
             Self::parse(path, &read_text(&real)?).context("it is not a Markdown file")?;
         page.updated = layout::milliseconds(metadata.modified()?);
-        if page.kind == PageKind::Wiki && layout::find_skill(root, &page.id).is_some() {
-            page.id = path[layout::PAGES.len() + 1..].to_owned();
-        } else {
-            page.pointer = false;
-        }
+        page.id = layout::id(root, path).to_owned();
+        // Without its skill it is a page again.
+        page.pointer &= page.id != page.name();
         Ok(page)
     }
 

@@ -127,7 +127,7 @@ impl Forge {
         let mut page = Page::parse(&path, text)?;
         Checker::new(&self.workspace).mark(&mut page.cites);
         page.cites.retain(|cite| cite.stale);
-        Some((page.id, page.cites))
+        Some((layout::id(self.root(), &path).to_owned(), page.cites))
     }
 
     /// Bounded in size and in time: it reads only the files that it lists, and never builds the index.

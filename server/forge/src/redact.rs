@@ -29,7 +29,7 @@ struct Rule {
 
 const NAMES: &[&str] = &["key", "secret", "token", "pass", "pwd", "credential", "auth"];
 
-const RULES: [Rule; 10] = [
+const RULES: [Rule; 11] = [
     Rule {
         signs: &["private key"],
         pattern: r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))|((?:[\w+/=]{16,}\s+)+[\w+/=]*\s*-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----)",
@@ -92,7 +92,13 @@ const RULES: [Rule; 10] = [
     },
     Rule {
         signs: NAMES,
-        pattern: r#"(?i)(?:key|secret|token|password|passwd|passphrase|pwd|credentials?|auth)(?:\\?["'`*]* *[:=] *| is | +)\\?["'`]?([[:graph:]&&[^"'`;,\\]]+)"#,
+        pattern: r#"(?i)(?:key|secret|token|password|passwd|passphrase|pwd|credentials?|auth)(?:\\?["'`*]* *[:=] *| is )\\?["'`]?([[:graph:]&&[^"'`;,\\]]+)"#,
+        looks: Looks::Random,
+    },
+    // After nothing but a space, a short word such as "base64url" is no secret.
+    Rule {
+        signs: &["key ", "secret ", "token ", "password "],
+        pattern: r#"(?i)--[a-z-]*(?:password|token|secret|api-?key) +["']?([^\s"'`;]+)|(?:key|secret|token|password) +["'`]?([[:graph:]&&[^"'`;,]]{14,})"#,
         looks: Looks::Random,
     },
     Rule {
@@ -173,6 +179,7 @@ impl Redactor {
 
 fn is_placeholder(value: &str) -> bool {
     value.starts_with(['$', '<', '{', '%', '*', '…'])
+        || value.to_ascii_lowercase().starts_with("your")
         || MASK.starts_with(value)
         || value.starts_with(MASK)
 }
@@ -209,6 +216,7 @@ fn secrets_are_hidden_and_the_rest_is_kept() {
         "a\n«-----BEGIN RSA PRIVATE· KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----»\nb",
         "«-----BEGIN PRIVATE· KEY-----\nMIIE cut off»",
         "API_KEY=«d0a1b2c3d4» and bare «d0a1b2c3d4»",
+        "login --password «hunter22» with key «0a1b2c3d4e5f6071», token base64url, API_KEY=your-key",
         "POSTGRES_PASSWORD=«postgres» starts postgres",
         "API_KEY=$KEY TOKEN=<yours> PASSWORD=... API_KEY=${A} SECRET=[secret hidden]",
         "let token = lexer.next_token(); max_tokens: 4096; key: sha256(x); the token is expired",

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use files::clip;
-use journal::PageKind;
+use journal::{PageKind, Reply};
 use model::Message;
 use serde_json::{Value, json};
 
@@ -12,7 +12,11 @@ use crate::queue::Job;
 use crate::rank::Query;
 use crate::{Forge, Page, layout, lock, recall};
 
-pub const PROMPT: &str = include_str!("prompts/distil.md");
+const PROMPT: &str = include_str!("prompts/distil.md");
+/// A message and its reply. Small models keep to a shape that they have seen far better than to one described.
+const EXAMPLE: &str = include_str!("prompts/example.jsonl");
+/// What every request holds.
+pub const FIXED_BYTES: usize = PROMPT.len() + EXAMPLE.len();
 const MAX_PAGES: usize = 5;
 const MAX_SKILLS: usize = 3;
 const KNOWLEDGE_BYTES: usize = 16_000;
@@ -32,8 +36,19 @@ pub struct Shown {
 }
 
 impl Request {
-    pub fn messages(&self) -> [Message; 2] {
-        [Message::System(self.system.clone()), Message::User(self.user.clone())]
+    pub fn messages(&self) -> [Message; 4] {
+        let (message, reply) = EXAMPLE.split_once('\n').unwrap_or_default();
+        let reply = Reply { text: reply.trim().into(), ..Reply::default() };
+        [
+            Message::System(self.system.clone()),
+            Message::User(message.trim().into()),
+            Message::Assistant(reply),
+            Message::User(self.user.clone()),
+        ]
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.system.len() + EXAMPLE.len() + self.user.len()
     }
 }
 

@@ -10,7 +10,7 @@ use rusqlite::params;
 
 use crate::plan::Plan;
 use crate::queue::{self, Claim, Job};
-use crate::request::{PROMPT, Request};
+use crate::request::{FIXED_BYTES, Request};
 use crate::settings::minutes;
 use crate::{Forge, Settings};
 
@@ -57,7 +57,7 @@ impl Forge {
         let output = MAX_OUTPUT.min(window / 4);
         // A request that is larger than the daily limit would wait for ever.
         let input = (window - output).min(settings.daily_token_limit * 3 / 4).min(1 << 20);
-        let room = (input as usize * BYTES_PER_TOKEN).saturating_sub(PROMPT.len()).max(3000);
+        let room = (input as usize * BYTES_PER_TOKEN).saturating_sub(FIXED_BYTES).max(3000);
         let job: Arc<Job> = match self
             .blocking(settings, move |forge, settings| forge.claim(settings, forced, room * 2 / 3))
             .await?
@@ -149,7 +149,7 @@ impl Forge {
         // This process may not have run a task, which is when secrets files are looked for.
         self.workspace.find_secrets();
         let request = self.request(job, room)?;
-        let input = (request.system.len() + request.user.len()).div_ceil(BYTES_PER_TOKEN) as u64;
+        let input = request.bytes().div_ceil(BYTES_PER_TOKEN) as u64;
         let left = settings
             .daily_token_limit
             .saturating_sub(self.holding(job, |db| queue::spent_today(db))?);
