@@ -117,6 +117,10 @@ fn options(endpoint: &Endpoint, dialect: Dialect, request: Request<'_>) -> Map<S
     if dialect.no_effort {
         options.insert("reasoning_effort".into(), "none".into());
     }
+    // Ollama's default here is 1, at which a small model strays from any format. Other providers may refuse the field.
+    if request.json && endpoint.provider.name == "ollama" {
+        options.insert("temperature".into(), 0.into());
+    }
     options.extend(endpoint.extra.clone());
     if request.json {
         options.insert("response_format".into(), json!({"type": "json_object"}));
