@@ -16,9 +16,9 @@ mod lsp_knowledge;
 mod lsp_lifetime;
 mod mcp;
 mod neovim;
+mod recall;
 #[cfg(target_os = "linux")]
 mod sandbox;
-mod recall;
 mod search;
 mod settings;
 mod setup;

@@ -36,7 +36,7 @@ impl Forge {
             Standing::Copied => notes.push("The database was made elsewhere. Its queue never runs, and it is replaced at its next use.".into()),
             Standing::Ours | Standing::Absent => {}
         }
-        let misled = [layout::PAGES, layout::SKILLS[0]]
+        let misled = [layout::PAGES, layout::LOCKS, layout::SKILLS[0]]
             .into_iter()
             .find_map(|folder| layout::writable(root, folder).err());
         problems.extend(misled.map(|error| error.to_string()));

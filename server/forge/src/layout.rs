@@ -11,6 +11,7 @@ use journal::PageKind;
 
 pub const HOME: &str = ".dsh/knowledge-forge";
 pub const PAGES: &str = ".dsh/knowledge-forge/wiki/pages";
+pub const LOCKS: &str = ".dsh/knowledge-forge/locks";
 pub const CONTENTS: &str = ".dsh/knowledge-forge/wiki/index.md";
 /// The first has priority, and is where the forge writes.
 pub const SKILLS: [&str; 2] = [".dsh/skills", ".agents/skills"];

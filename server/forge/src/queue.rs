@@ -14,7 +14,7 @@ use rusqlite::{
 use serde::{Deserialize, Serialize};
 
 use crate::capture::Turn;
-use crate::layout::HOME;
+use crate::layout::LOCKS;
 use crate::plan::Plan;
 use crate::settings::minutes;
 use crate::{Forge, Settings, lock, store};
@@ -64,7 +64,7 @@ enum Work {
 }
 
 fn lock_path(root: &Path, batch: i64, claim: i64) -> PathBuf {
-    root.join(format!("{HOME}/locks/{batch}-{claim}"))
+    root.join(format!("{LOCKS}/{batch}-{claim}"))
 }
 
 pub fn is_held(root: &Path, batch: i64, claim: i64) -> bool {

@@ -12,7 +12,7 @@ use journal::database::{self, Foreign};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
-use crate::layout::{HOME, writable};
+use crate::layout::{HOME, LOCKS, writable};
 
 const APPLICATION_ID: [u8; 4] = *b"WDSF";
 const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
@@ -77,8 +77,8 @@ fn identity(path: &Path) -> Option<String> {
 
 /// Opens a file of the forge's own, for locking.
 pub fn lock_file(root: &Path, name: &str) -> Result<File> {
-    fs::create_dir_all(writable(root, &format!("{HOME}/locks"))?)?;
-    Ok(File::create(writable(root, &format!("{HOME}/locks/{name}"))?)?)
+    fs::create_dir_all(writable(root, LOCKS)?)?;
+    Ok(File::create(writable(root, &format!("{LOCKS}/{name}"))?)?)
 }
 
 impl Store {

@@ -20,11 +20,15 @@ const BUSY_WAIT: Duration = Duration::from_millis(50);
 /// After a fault that is not a batch's own, such as a missing model.
 const FAULT_PAUSE_MS: i64 = 60_000;
 
-type Agenda = HashMap<PathBuf, (Weak<Project>, Option<i64>)>;
+#[derive(Default)]
+struct Agenda {
+    /// The active projects, and when each is next due.
+    projects: HashMap<PathBuf, (Weak<Project>, Option<i64>)>,
+    distilling: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Scheduler {
-    /// The active projects, and when each is next due. A time stays in the past while its batch runs.
     agenda: watch::Sender<Agenda>,
     /// Held from reading a queue until its time is on the agenda, so that an older reading never wins.
     planning: Mutex<()>,
@@ -34,51 +38,53 @@ pub(crate) struct Scheduler {
 
 fn earliest(agenda: &Agenda) -> Option<(Arc<Project>, i64)> {
     agenda
+        .projects
         .values()
         .filter_map(|(project, due)| project.upgrade().zip(*due))
         .min_by_key(|(_, due)| *due)
 }
 
 fn is_due(agenda: &Agenda) -> bool {
-    earliest(agenda).is_some_and(|(_, due)| due <= now())
+    agenda.distilling || earliest(agenda).is_some_and(|(_, due)| due <= now())
 }
 
 impl Scheduler {
     fn enter(&self, project: &Project, due: Option<i64>) {
         self.agenda.send_modify(|agenda| {
-            drop(agenda.insert(project.root().to_owned(), (project.this.clone(), due)))
+            drop(agenda.projects.insert(project.root().to_owned(), (project.this.clone(), due)))
         });
         if due.is_some() {
-            let (agenda, stop) = (self.agenda.subscribe(), self.stop.clone());
+            let (agenda, stop) = (self.agenda.clone(), self.stop.clone());
             self.started
                 .get_or_init(|| drop(tokio::spawn(stop.run_until_cancelled_owned(serve(agenda)))));
         }
     }
 
     pub fn remove(&self, project: &Project) {
-        self.agenda.send_modify(|agenda| drop(agenda.remove(project.root())));
+        self.agenda.send_modify(|agenda| drop(agenda.projects.remove(project.root())));
     }
 
     fn has(&self, project: &Project) -> bool {
-        self.agenda.borrow().contains_key(project.root())
+        self.agenda.borrow().projects.contains_key(project.root())
     }
 }
 
-async fn serve(mut agenda: watch::Receiver<Agenda>) {
+async fn serve(shared: watch::Sender<Agenda>) {
+    let mut agenda = shared.subscribe();
     loop {
         let next = earliest(&agenda.borrow_and_update());
         let wait = match next {
             Some((project, due)) if due <= now() => {
+                shared.send_modify(|agenda| agenda.distilling = true);
                 project.distil_due().await;
+                shared.send_modify(|agenda| agenda.distilling = false);
                 continue;
             }
             next => next.map_or(Duration::MAX, |(_, due)| {
                 Duration::from_millis((due - now()).max(0) as u64)
             }),
         };
-        if let Ok(Err(_)) = tokio::time::timeout(wait, agenda.changed()).await {
-            return;
-        }
+        tokio::time::timeout(wait, agenda.changed()).await.ok();
     }
 }
 
