@@ -15,8 +15,6 @@ use crate::options::TurnOptions;
 use crate::terminal::{Modes, Replies, Screen};
 use crate::{INTERRUPTED, STOPPED, output, piped};
 
-/// The first request does not compete with the forge for the processor and the journal.
-const HEAD_START: Duration = Duration::from_millis(100);
 /// How long a finished task waits for the forge. What is not done by then is done the next time.
 const FORGE_WAIT: Duration = Duration::from_secs(60);
 
@@ -81,11 +79,6 @@ impl Single {
             }
             turn => follower.track(turn),
         }
-        let late = project.clone();
-        tokio::spawn(async move {
-            tokio::time::sleep(HEAD_START).await;
-            late.activate();
-        });
         let (outcome, text) = match follower.follow().await {
             Err(error) if !output::is_unread(&error) => return Err(error),
             ending => {
