@@ -9,6 +9,7 @@ mod compaction;
 mod editors;
 mod files;
 mod forge;
+mod helix;
 mod interrupts;
 mod lsp;
 mod lsp_buffers;

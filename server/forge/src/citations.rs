@@ -30,14 +30,14 @@ pub struct Citation {
 
 #[derive(Default)]
 pub(crate) struct Citations {
-    by_file: Mutex<Arc<HashMap<String, Vec<Citation>>>>,
+    by_file: Mutex<Arc<HashMap<String, Arc<Vec<Citation>>>>>,
     wanted: AtomicBool,
     following: AtomicBool,
     renewed: AtomicI64,
 }
 
 impl Forge {
-    pub fn citations(self: &Arc<Self>, path: &Path) -> Vec<Citation> {
+    pub fn citations(self: &Arc<Self>, path: &Path) -> Arc<Vec<Citation>> {
         if now() - self.citations.renewed.load(Ordering::Relaxed) > MAX_AGE_MS {
             self.follow();
         }
@@ -69,7 +69,7 @@ impl Forge {
         let rows: Vec<(String, String, String, String)> = lock(&self.index).with(false, |db| {
             Ok(db.prepare(sql)?.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
         })?;
-        let mut by_file: HashMap<_, Vec<_>> = HashMap::new();
+        let mut by_file: HashMap<_, Arc<Vec<_>>> = HashMap::new();
         for (path, title, summary, cites) in rows {
             let Some((kind, _)) = layout::identify(&path) else { continue };
             let page = PageRef {
@@ -80,7 +80,7 @@ impl Forge {
                 stale: false,
             };
             for Cite { path, quote, .. } in serde_json::from_str::<Vec<Cite>>(&cites)? {
-                by_file.entry(path).or_default().push(Citation {
+                Arc::make_mut(by_file.entry(path).or_default()).push(Citation {
                     page: page.clone(),
                     summary: summary.clone(),
                     quote,

@@ -34,11 +34,10 @@ impl Server {
         let ends = near.match_indices('\n').map(|(at, _)| at + 1);
         let starts: Vec<_> = [0].into_iter().chain(ends).collect();
         let start = |line: usize| starts.get(line).copied().unwrap_or(near.len());
-        let words: Vec<_> = near[start(line)..start(line + 1)].split_whitespace().collect();
+        let sieve = Sieve::of(&near);
 
         let is_here = |quote: &str| {
-            let mut quoted = quote.split_whitespace();
-            if !quoted.any(|quoted| words.iter().any(|word| word.contains(quoted))) {
+            if !sieve.may_hold(quote) {
                 return false;
             }
             let reach = files::count_lines(quote) + REFLOW_LINES;
@@ -93,6 +92,30 @@ impl Server {
                 Some(())
             });
         }
+    }
+}
+
+/// Which runs of four characters a text has. It rules a quote out in a few steps, where thousands of pages cite one file.
+struct Sieve(Vec<bool>);
+
+impl Sieve {
+    fn of(text: &str) -> Self {
+        let mut seen = vec![false; 1 << 16];
+        Self::runs(text).for_each(|run| seen[run] = true);
+        Self(seen)
+    }
+
+    fn may_hold(&self, quote: &str) -> bool {
+        Self::runs(quote).all(|run| self.0[run])
+    }
+
+    /// Hashed to 16 bits. White space may differ between a quote and the code, so it is skipped.
+    fn runs(text: &str) -> impl Iterator<Item = usize> {
+        let runs = text.chars().filter(|c| !c.is_whitespace()).scan(0u32, |run, c| {
+            *run = *run << 8 | c as u32 & 0xff;
+            Some((run.wrapping_mul(0x9e37_79b1) >> 16) as usize)
+        });
+        runs.skip(3)
     }
 }
 

@@ -33,7 +33,7 @@ impl Project {
     }
 
     /// At once. The pages that cite a file.
-    pub fn citations(&self, path: &Path) -> Vec<Citation> {
+    pub fn citations(&self, path: &Path) -> Arc<Vec<Citation>> {
         self.forge.citations(path)
     }
 

@@ -70,7 +70,11 @@ pub fn add(text: &str, known: &[Language], command: &str) -> Result<String> {
         ]);
     }
     let others = known.iter().map(|known| known.name.as_str()).filter(|name| !is_own(name));
-    added.extend(others.map(|name| vec![naming(name), servers_of(name)]));
+    added.extend(others.map(|name| {
+        // Chats and answers are Markdown with a paragraph to a line.
+        let wrap = (name == "markdown").then(|| "soft-wrap = { enable = true }".into());
+        [naming(name), servers_of(name)].into_iter().chain(wrap).collect()
+    }));
 
     let mut block = String::new();
     if document.get("language-server").and_then(|servers| servers.get(SERVER)).is_none() {
