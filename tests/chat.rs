@@ -142,6 +142,30 @@ fn a_running_task_continues_in_a_chat() {
 }
 
 #[test]
+fn a_chat_goes_on_after_the_editor_was_suspended() {
+    let gate = Gate::default();
+    let world = World::new().file("a.txt", "one").script([
+        gate.before(read("a.txt")),
+        edit("a.txt", "one", "two"),
+        text("Late."),
+    ]);
+    let (editor, chat) = chatting(&world, ());
+    editor.open("a.txt");
+    send(&editor, &chat, "Go");
+    editor.wait("the progress", |state| state.sent("$/progress").next().cloned());
+    let since = editor.state().log.len();
+    editor.state().manner.frozen = true;
+    gate.open();
+    assert_has(world.model.rounds.request(2).last(), "did not answer");
+    wait_until("the turn to end", || !editor.titles(&chat, 0).contains(&"Stop".into()));
+    editor.thaw(since);
+    assert_has(
+        editor.holds(&chat, "Late."),
+        "## WorkDSH\n\n- ✓ Read a.txt\n- ✗ Edit a.txt (failed)\n\nLate.",
+    );
+}
+
+#[test]
 fn a_chat_is_never_written_through_a_link() {
     let world = World::new();
     world.sh("mkdir .dsh ../elsewhere && ln -s ../../elsewhere .dsh/chats");

@@ -98,7 +98,7 @@ fn the_whole_story_works_in_stock_helix() {
     assert_eq!(world.model.rounds.request(7).last(), "Think it over");
     screen.shows("Thinking");
     helix.command("cancel");
-    helix.lacks("Thinking");
+    screen.shows("WorkDSH: Cancelled");
     helix.act("Resume");
     screen.shows("Ready when you are.");
 

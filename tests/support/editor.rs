@@ -273,6 +273,15 @@ impl Editor {
         })
     }
 
+    /// Answers the requests that came while it was frozen, from the log's entry `since` on.
+    pub fn thaw(&self, since: usize) {
+        let mut state = self.state();
+        state.manner.frozen = false;
+        for message in state.log.split_off(since) {
+            state.handle(message);
+        }
+    }
+
     pub fn hang_up(&self) {
         self.state().stdin = None;
     }

@@ -63,6 +63,11 @@ impl Buffers {
         self.find(path).map_or_else(|| uri_of(path), |buffer| buffer.uri)
     }
 
+    /// Waits until this version of a buffer is changed or closed.
+    pub async fn moved_on(&self, Buffer { uri, version, .. }: &Buffer) {
+        self.until(|| (self.look(uri, |now| now.version) != Some(*version)).then_some(())).await;
+    }
+
     /// Tries `probe` now, and again after each change to a buffer.
     pub async fn until<T>(&self, mut probe: impl FnMut() -> Option<T>) -> T {
         loop {

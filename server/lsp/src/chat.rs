@@ -118,6 +118,9 @@ impl Writer {
                     is_complete = true;
                     self.transcript.reply(&text);
                 }
+                // Send was picked twice.
+                Entry::Sent(text, _)
+                    if !draft(&self.buffer()?.text).is_ok_and(|now| now.starts_with(&text)) => {}
                 Entry::Sent(draft, moved) => {
                     self.transcript.sent(&draft);
                     self.flush().await?;
@@ -162,11 +165,15 @@ impl Writer {
                 prompt(text) != before
                     && text.get_byte_slice(at..at + added.len()).is_some_and(|it| it == added)
             };
-            match self
+            let edited = self
                 .link
                 .edit(&buffer, vec![Splice { range: at..at, text: added.clone() }], is_done)
-                .await?
-            {
+                .await;
+            let edited = match edited {
+                Ok(edited) => edited,
+                Err(_) => Edited::Perhaps(self.next_text(&buffer).await?),
+            };
+            match edited {
                 Edited::Exactly => return Ok(()),
                 // The user changed the conversation above at the same moment.
                 Edited::Perhaps(now)
@@ -177,6 +184,12 @@ impl Writer {
                 Edited::Perhaps(_) | Edited::Refused => {}
             }
         }
+    }
+
+    /// An editor that was suspended makes the last edit when it wakes, and the chat goes on from there.
+    async fn next_text(&self, buffer: &Buffer) -> Result<Rope> {
+        self.link.buffers.moved_on(buffer).await;
+        Ok(self.buffer()?.text)
     }
 
     /// What the user has typed after it stays.

@@ -86,7 +86,8 @@ impl Editor for LspEditor {
                 |text| text == after || converted.as_deref().is_some_and(|it| text == it);
             text.get_byte_slice(mark..).is_some_and(is_after)
         };
-        Ok(match self.link.edit(&buffer, changes, is_done).await? {
+        let unsure = |error| anyhow!("{error:#} Read the file to see if it changed.");
+        Ok(match self.link.edit(&buffer, changes, is_done).await.map_err(unsure)? {
             Edited::Exactly => true,
             Edited::Refused => false,
             Edited::Perhaps(now) => {
@@ -147,5 +148,9 @@ pub fn problems(diagnostics: &[Diagnostic]) -> Vec<Problem> {
 
 /// How many bytes differ. The buffer is nearer to the edited text than to the old one if the edit is in it.
 fn distance(one: &str, other: &str) -> usize {
-    splices(one, other).iter().map(|splice| splice.range.len() + splice.text.len()).sum()
+    // The editor may have converted line ends.
+    splices(&one.replace('\r', ""), &other.replace('\r', ""))
+        .iter()
+        .map(|splice| splice.range.len() + splice.text.len())
+        .sum()
 }

@@ -51,8 +51,9 @@ impl Server {
         while updates.recv_many(&mut batch, BATCH).await > 0 {
             batch.dedup_by(|next, earlier| join(&mut earlier.record, &next.record));
             for Update { project, record } in batch.drain(..) {
-                // First, so that a plugin which reacts to the event finds the question or the end recorded.
-                self.draw(&project, &record);
+                // First, so that whoever reacts to the event finds the question or the end recorded.
+                self.track(&project, &record);
+                self.alert(&project, &record);
                 if self.link.plugin().events {
                     self.send_event(&project, json!(record));
                 }
@@ -66,7 +67,8 @@ impl Server {
         self.link.notify::<PluginEvent>(event);
     }
 
-    fn draw(self: &Arc<Self>, project: &Arc<Project>, Record { session, event, seq, .. }: &Record) {
+    /// Messages and marks, for what needs the user.
+    fn alert(self: &Arc<Self>, project: &Project, Record { session, event, .. }: &Record) {
         let waiting = Topic::Waiting(session.clone());
         match event {
             Event::Approval { question: Question { title, reason, .. }, .. } => {
@@ -75,13 +77,9 @@ impl Server {
                     &format!("Allow or deny with a code action: {title}"),
                 );
                 let message = format!("Allow this? {title}\n{reason}\nAnswer with a code action.");
-                let place = self
-                    .user()
-                    .place
-                    .and_then(|(uri, line)| Some((self.link.buffers.get(&uri)?, line)));
-                let place = place.or_else(|| Some((self.link.buffers.all().pop()?, 0)));
-                self.marks
-                    .set(&waiting, place.as_ref().map(|(buffer, line)| (buffer, *line, message)));
+                let buffer = self.user().place.and_then(|(uri, _)| self.link.buffers.get(&uri));
+                let buffer = buffer.or_else(|| self.link.buffers.all().pop());
+                self.marks.set(&waiting, buffer.as_ref().map(|it| (it, self.line_in(it), message)));
             }
             Event::SaveNeeded { paths } => {
                 self.tell_plain(
@@ -116,7 +114,14 @@ impl Server {
                 move || server.mark_buffers_behind()
             });
         }
+    }
 
+    /// Keeps the list of turns, with their progress, and shows each one's answer.
+    fn track(
+        self: &Arc<Self>,
+        project: &Arc<Project>,
+        Record { session, event, seq, .. }: &Record,
+    ) {
         let mut turns = self.turns.lock().unwrap();
         match event {
             Event::TurnStarted { .. } => turns.running.push(Turn {
@@ -163,6 +168,9 @@ impl Server {
 
     /// The line that the user is likely to see.
     fn line_in(&self, buffer: &Buffer) -> u32 {
+        if self.chat_of(&buffer.path).is_some() {
+            return buffer.text.len_lines().saturating_sub(2) as u32;
+        }
         self.user().place.filter(|(uri, _)| *uri == buffer.uri).map_or(0, |(_, line)| line)
     }
 

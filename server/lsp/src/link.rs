@@ -222,7 +222,7 @@ impl Link {
 
     async fn confirmed_edit(
         &self,
-        Buffer { uri, text, version, .. }: &Buffer,
+        buffer @ Buffer { uri, text, version, .. }: &Buffer,
         splices: Vec<Splice>,
         is_done: impl Fn(&Rope) -> bool,
     ) -> Result<Edited> {
@@ -232,8 +232,7 @@ impl Link {
             .apply(json!({"textDocument": {"uri": uri, "version": version}, "edits": edits}))
             .await?;
         let now = || self.buffers.get(uri);
-        let moved =
-            self.buffers.until(|| now().is_none_or(|now| now.version != *version).then_some(()));
+        let moved = self.buffers.moved_on(buffer);
         if let Err(reason) = answer {
             if timeout(REPORT_DELAY * 3, moved).await.is_err() {
                 bail!("The editor refused the edit: {reason}.");
