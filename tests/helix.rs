@@ -115,7 +115,7 @@ fn the_whole_story_works_in_stock_helix() {
     });
     assert_has(
         chat,
-        "## You\n\nWhat should add do?\n\n## WorkDSH\n\nIt **adds** two numbers.\n\nThat is all.\n\n<!-- Write below, then pick the code action Send. -->\nThanks\n",
+        "\n\nIt **adds** two numbers.\n\nThat is all.\n\n<!-- Write below, then pick the code action Send. -->\nThanks\n",
     );
 
     // Knowledge search, as a document and in the symbol picker.

@@ -9,6 +9,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod editor;
+mod editor_state;
 mod model;
 mod process;
 mod tmux;
@@ -17,6 +18,7 @@ mod world;
 use std::time::{Duration, Instant};
 
 pub use editor::*;
+pub use editor_state::*;
 pub use model::*;
 pub use process::*;
 pub use serde_json::{Value, json};

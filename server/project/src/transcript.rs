@@ -8,6 +8,9 @@ use journal::{Answer, Event, Outcome, PageRef, Record, Status, Step, StepStatus}
 const USER: &str = "You";
 const AGENT: &str = "WorkDSH";
 
+/// A session starts by recalling the whole index, which would fill the screen.
+const MAX_NAMED_PAGES: usize = 3;
+
 #[derive(Default)]
 pub struct Transcript {
     /// Not taken yet.
@@ -138,6 +141,9 @@ impl Transcript {
     }
 
     fn pages(&mut self, verb: &str, pages: &[PageRef]) {
+        if pages.len() > MAX_NAMED_PAGES {
+            return self.item(&format!("{verb} {} pages", pages.len()));
+        }
         for PageRef { title, path, stale, .. } in pages {
             let note = if *stale { " (stale)" } else { "" };
             self.item(&format!("{verb} [{}](../../{path}){note}", one_line(title)));
