@@ -208,3 +208,26 @@ fn typing_goes_on_through_edits_a_question_and_a_long_answer() {
     assert_has(&screen, "# one");
     assert_lacks(&screen, "# one two");
 }
+
+#[test]
+fn a_save_waits_for_the_command_line_window_to_close() {
+    let gate = Gate::default();
+    let world = World::new().file("a.txt", "one\n");
+    let world = world.script([
+        gate.before(edit("a.txt", "one", "two")),
+        command("cat a.txt"),
+        text("Done."),
+    ]);
+    install(&world);
+    let terminal = Terminal::open(&world, "nvim");
+    terminal.shows("[No Name]");
+    terminal.write(":WorkDSH Count\rq:");
+    terminal.shows("[Command Line]");
+    gate.open();
+    wait_until("the turn to wait", || {
+        world.model.rounds.count() == 2
+            && !world.query("SELECT type FROM events WHERE type = 'save_needed'").is_empty()
+    });
+    terminal.enter(":quit");
+    assert_has(world.model.rounds.request(2).last(), "two");
+}

@@ -39,6 +39,9 @@ local updates = {
   save_needed = function(turn, event)
     turn.doing = "Save to continue: " .. table.concat(event.paths, ", ")
   end,
+  saved = function(turn)
+    turn.doing = "Working…"
+  end,
   approval = function(turn, event)
     table.insert(turn.questions, event)
     if not require("workdsh").options.corner then

@@ -142,6 +142,14 @@ end
 ---@param params { uris: string[] }
 ---@return { failed: string[] }
 function M.save(params)
+  -- No buffer can be written from the command-line window. The turn goes on once they are saved.
+  if vim.fn.getcmdwintype() ~= "" then
+    local later = vim.schedule_wrap(function()
+      M.save(params)
+    end)
+    vim.api.nvim_create_autocmd("CmdwinLeave", { once = true, callback = later })
+    return { failed = params.uris }
+  end
   local function fails(uri)
     return not write(M.find(uri))
   end
