@@ -110,8 +110,9 @@ fn the_whole_story_works_in_stock_helix() {
     screen.shows("That is all.");
     helix.insert("i", "Thanks");
     screen.enter(":w");
+    // Helix moves a file aside while it saves.
     let chat = wait_for("the save", || {
-        Some(world.sh("cat .dsh/chats/*.md")).filter(|chat| chat.contains("Thanks"))
+        Some(world.sh("cat .dsh/chats/*.md || true")).filter(|chat| chat.contains("Thanks"))
     });
     assert_has(
         chat,
