@@ -102,6 +102,8 @@ impl Secrets {
         for (path, kind) in files {
             self.files.entry(canonical(&path)).or_insert((kind, None));
         }
+        // The wiki holds only Markdown, and may be larger than the rest of the project.
+        folders.retain(|folder| !folder.ends_with(".dsh/knowledge-forge/wiki/pages"));
         queue.extend(folders);
         count
     }
