@@ -33,6 +33,16 @@ fn a_killed_batch_is_reclaimed_at_once_and_those_behind_it_run() {
 }
 
 #[test]
+fn a_plan_that_could_not_be_written_is_finished_without_the_model() {
+    let world = world().file(PAGES, "in the way");
+    world.learn("true", wiki("kept", "Kept."));
+    assert_has(world.forge_status()["lastError"].as_str().unwrap(), "Cannot write");
+    world.sh(&format!("rm {PAGES}"));
+    world.distil([]).ok();
+    assert_eq!((world.found("kept"), world.model.side.count()), (vec!["kept".into()], 1));
+}
+
+#[test]
 fn eight_processes_distil_each_batch_once() {
     let world = world();
     world.model.side.otherwise(page_for_each);

@@ -30,7 +30,10 @@ impl FrontMatter {
         if yaml.trim().is_empty() {
             return Ok(Self::default());
         }
-        match serde_saphyr::from_str(yaml)? {
+        // Text pasted from a web page has no-break spaces, which YAML doesn't take for spaces.
+        match serde_saphyr::from_str(yaml)
+            .or_else(|_| serde_saphyr::from_str(&yaml.replace('\u{a0}', " ")))?
+        {
             Value::Object(map) => {
                 Ok(Self(map.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect()))
             }

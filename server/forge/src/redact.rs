@@ -27,7 +27,8 @@ struct Rule {
     looks: Looks,
 }
 
-const NAMES: &[&str] = &["key", "secret", "token", "pass", "pwd", "credential", "auth"];
+const NAMES: &[&str] =
+    &["key", "secret", "token", "passw", "passphrase", "_pass", "pwd", "credential", "auth"];
 
 const RULES: [Rule; 11] = [
     Rule {
