@@ -32,9 +32,9 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-22.04, vscode: linux-x64, executable: workdsh }
-          - { os: macos-latest, vscode: darwin-arm64, executable: workdsh }
-          - { os: windows-latest, vscode: win32-x64, executable: workdsh.exe }
+          - { os: ubuntu-22.04, executable: workdsh }
+          - { os: macos-latest, executable: workdsh }
+          - { os: windows-latest, executable: workdsh.exe }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     env:
@@ -49,8 +49,7 @@ jobs:
         run: cargo test --locked --workspace --lib
       - run: cargo build --release --locked
       - run: scripts/package
-      - run: scripts/package-vsix "$WORKDSH_BIN" ${{ matrix.vscode }} dist/workdsh-${{ matrix.vscode }}.vsix
       - uses: actions/upload-artifact@v4
         with:
-          name: workdsh-${{ matrix.vscode }}
+          name: workdsh-${{ matrix.os }}
           path: dist

@@ -1,20 +1,11 @@
-//! Properties of edits, diffs and encodings. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` widen a run.
+//! Properties of edits, diffs and encodings.
 
 use encoding_rs::{BIG5, EUC_KR, GBK, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 
 use crate::text::read;
 use crate::{Mismatch, clip_middle, closest, merge, replace, rewrite, splices, unified_diff};
-
-fn seeded() -> ProptestConfig {
-    let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-    match config.rng_seed {
-        RngSeed::Random => ProptestConfig { rng_seed: RngSeed::Fixed(1), ..config },
-        _ => config,
-    }
-}
 
 fn text_of(pieces: &'static [&'static str], most: usize) -> impl Strategy<Value = String> {
     prop::collection::vec(select(pieces), 0..=most).prop_map(|pieces| pieces.concat())
@@ -62,8 +53,6 @@ fn patch(before: &str, diff: &str) -> String {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
-
     #[test]
     fn splices_give_the_new_text_and_split_nothing(
         head in any_text(), old in any_text(), new in any_text(), tail in any_text(), times in 0..9usize,

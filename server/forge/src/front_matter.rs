@@ -146,19 +146,9 @@ fn checksum(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
-
-    /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a longer or another run.
-    fn seeded() -> ProptestConfig {
-        let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-        match config.rng_seed {
-            RngSeed::Random => ProptestConfig { rng_seed: RngSeed::Fixed(1), ..config },
-            RngSeed::Fixed(_) => config,
-        }
-    }
 
     fn awkward() -> impl Strategy<Value = String> {
         let pieces = [
@@ -178,8 +168,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded())]
-
         #[test]
         fn any_text_comes_back_as_written(a in awkward(), b in awkward(), body in awkward()) {
             let cites = json!([{"path": a, "quote": b}]);

@@ -88,18 +88,8 @@ pub fn line_of(text: &Rope, line: usize) -> Option<RopeSlice<'_>> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
-
-    /// The same cases each time, unless `PROPTEST_RNG_SEED` and `PROPTEST_CASES` ask for others.
-    fn seeded() -> ProptestConfig {
-        let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-        if config.rng_seed == RngSeed::Random {
-            config.rng_seed = RngSeed::Fixed(1);
-        }
-        config
-    }
 
     fn encodings() -> impl Strategy<Value = Encoding> {
         prop::sample::select(&[Encoding::Utf8, Encoding::Utf16, Encoding::Utf32][..])
@@ -141,8 +131,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded())]
-
         #[test]
         fn a_mirror_follows_any_changes(
             encoding in encodings(),

@@ -4,7 +4,6 @@ use futures_util::stream;
 use journal::{Call, Reply, Usage};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::endpoint;
@@ -157,16 +156,6 @@ fn keeps_signatures_for_their_provider() {
     assert_eq!(whole(&body).unwrap().replay, Some(expected));
 }
 
-/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make it a longer and a different run.
-fn seeded() -> ProptestConfig {
-    let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-    if config.rng_seed == RngSeed::Random {
-        ProptestConfig { rng_seed: RngSeed::Fixed(1), ..config }
-    } else {
-        config
-    }
-}
-
 fn any_json() -> impl Strategy<Value = Value> {
     let key = "choices|delta|content|tool_calls|function|arguments|name|id|index|usage|error|code|type|text";
     let leaf = prop_oneof![
@@ -183,8 +172,6 @@ fn any_json() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
-
     #[test]
     fn any_chunking_gives_the_same_reply(
         words in vec("[a界😀\"\\\\\r\n:]{0,4}", 0..6),

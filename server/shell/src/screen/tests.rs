@@ -4,7 +4,6 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::Verdict;
 
@@ -222,15 +221,6 @@ fn what_is_too_deep_or_too_wide_asks() {
     }
 }
 
-/// The same cases on every run, unless PROPTEST_RNG_SEED and PROPTEST_CASES ask for others.
-fn seeded() -> ProptestConfig {
-    let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-    match config.rng_seed {
-        RngSeed::Random => ProptestConfig { rng_seed: RngSeed::Fixed(1), ..config },
-        RngSeed::Fixed(_) => config,
-    }
-}
-
 fn scraps() -> impl Strategy<Value = String> {
     let pieces: Vec<_> =
         r#"rm -rf / ~ git sh -c eval sudo xargs find -exec cd echo for in do done a= $a
@@ -245,8 +235,6 @@ fn scraps() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
-
     #[test]
     fn no_disguise_changes_a_verdict(
         (command, verdict) in select(cases()),
