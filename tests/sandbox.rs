@@ -369,6 +369,28 @@ fn git_works_in_a_new_repository_and_in_a_worktree() {
 }
 
 #[test]
+fn in_a_subfolder_git_reads_and_cargo_builds_and_the_rest_stays_fixed() {
+    let rust = asked("rustc", &["--print", "sysroot"]);
+    let mut world = with_on_path(World::new(), &rust.join("bin"))
+        .file("Cargo.toml", "[workspace]\nmembers = [\"a\"]\nresolver = \"2\"\n")
+        .file("a/Cargo.toml", "[package]\nname = \"a\"\nedition = \"2021\"\n")
+        .file("a/src/lib.rs", "")
+        .file("a/hooks/pre-push", "")
+        .git()
+        .file("a/src/lib.rs", "#[test] fn passes() {}");
+    world.sh("git config core.hooksPath a/hooks && cargo generate-lockfile && mkdir target");
+    world.root.push("a");
+    let lines = [
+        "git status --short | grep lib.rs && git diff | grep passes",
+        "cargo test --lib",
+        "! echo x > hooks/pre-push",
+        "! touch ../new",
+    ];
+    let world = world.set("workspace", json!("."));
+    System::AsItIs.check(&world, &lines);
+}
+
+#[test]
 fn a_git_file_does_not_open_another_repository() {
     let world = World::new().file(".git", "gitdir: ../other/.git");
     world.sh("cd .. && git init -q other");

@@ -37,7 +37,10 @@ impl Policy {
             |path: &PathBuf| !path.starts_with(&workspace) || path.iter().any(|name| name == "..");
         let more =
             caches(&home, &programs).into_iter().chain(chosen.iter().cloned()).filter(elsewhere);
-        let writable = more.chain(git.shared_folders).chain([workspace.clone()]);
+        let writable = more
+            .chain(cargo_target(&workspace))
+            .chain(git.shared_folders)
+            .chain([workspace.clone()]);
         let writable = outermost(writable.filter_map(|path| path.canonicalize().ok()).collect());
 
         let chosen: Vec<_> = chosen
@@ -156,6 +159,14 @@ fn caches(home: &Path, programs: &[PathBuf]) -> Vec<PathBuf> {
         }
     }
     caches
+}
+
+/// A crate is built in the `target` of the Cargo workspace around it.
+fn cargo_target(workspace: &Path) -> Option<PathBuf> {
+    let has_manifest = |folder: &&Path| folder.join("Cargo.toml").is_file();
+    let above = Some(workspace).filter(has_manifest)?.ancestors().skip(1).filter(has_manifest);
+    // A link in a clone could lead anywhere.
+    above.map(|folder| folder.join("target")).find(|target| target.is_dir() && !target.is_symlink())
 }
 
 fn secrets(home: &Path) -> impl Iterator<Item = PathBuf> {

@@ -34,7 +34,10 @@ pub(super) fn survey(workspace: &Path, home: &Path) -> Survey {
     let modules = read(&workspace.join(".gitmodules"));
     let modules = values(&modules, "submodule.path").map(|path| workspace.join(path));
     let modules = modules.filter(|tree| tree.join(".git").exists());
-    for tree in [workspace.to_owned()].into_iter().chain(modules).chain(nested(workspace)) {
+    // The repository around the workspace may keep its hooks inside it.
+    let around = workspace.ancestors().find(|tree| tree.join(".git").exists());
+    let near = [workspace].into_iter().chain(around.filter(|tree| *tree != workspace));
+    for tree in near.map(Path::to_owned).chain(modules).chain(nested(workspace)) {
         let dot_git = tree.join(".git");
         let own = pointer(&dot_git, "gitdir:").unwrap_or_else(|| dot_git.clone());
         let common = pointer(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
