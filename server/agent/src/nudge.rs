@@ -66,6 +66,9 @@ const OFFERS: &[&str] = &[
     "如果",
     "如需",
     "以后",
+    "你可以",
+    "您可以",
+    "建议",
     "吗",
 ];
 
@@ -112,12 +115,20 @@ fn announces_a_step(text: &str) -> bool {
     let sentence = [". ", "! ", "。", "！"]
         .iter()
         .fold(line, |rest, end| rest.rsplit(end).next().unwrap_or(rest));
-    let plan = INTENTS.iter().find_map(|intent| Some(sentence.split_once(intent)?.1));
+    let plan = INTENTS.iter().find_map(|intent| {
+        let (before, plan) = sentence.split_once(intent)?;
+        // "The API will" does not say "I will".
+        let within_word = intent.is_ascii() && before.ends_with(|c: char| c.is_ascii_alphabetic());
+        (!within_word).then_some(plan)
+    });
     plan.is_some_and(|plan| {
         let mut first_words = plan.split(|c: char| !c.is_alphabetic()).take(4);
         let step = first_words.any(|word| ENGLISH_STEPS.contains(&word))
             || CHINESE_STEPS.iter().any(|verb| plan.contains(verb));
-        step && !plan.starts_with("not ") && !OFFERS.iter().any(|offer| sentence.contains(offer))
+        let is_past = plan.contains("已经") || plan.replace("了解", "").contains('了');
+        step && !is_past
+            && !plan.starts_with("not ")
+            && !OFFERS.iter().any(|offer| sentence.contains(offer))
     })
 }
 
@@ -150,6 +161,7 @@ mod tests {
                 "I will use the read_file tool to look at a.txt.",
                 "Let me take a look at the tests...",
                 "好的。我来读取 a.txt 文件。",
+                "为了找到原因，我先读取日志，了解情况。",
                 "接下来我将调用 read_file 工具：",
             ],
         );
@@ -184,6 +196,10 @@ mod tests {
                 r#"{"name": "left-pad", "version": "1.0.0"}"#,
                 "我已经修改了文件，测试通过。",
                 "如果需要，我会运行测试。",
+                "Done. The API will use the cache.",
+                "CI should run the tests again.",
+                "我先读取了配置，然后修复了问题。",
+                "修好了。接下来你可以运行测试。",
                 "",
             ],
         );
