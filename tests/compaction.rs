@@ -134,3 +134,15 @@ fn a_task_larger_than_the_window_is_refused_before_it_is_sent() {
     assert_has(world.task("task.md").exits(1).ending(), "does not fit in the window");
     assert_eq!(world.model.rounds.count(), 0);
 }
+
+#[test]
+fn text_that_takes_many_tokens_is_compacted_by_the_providers_count() {
+    let usage = json!({"choices": [], "usage": {"prompt_tokens": 13_500}});
+    let delta = chunk(&call_delta(0, "read_file", r#"{"path": "9"}"#));
+    let dense = http(200, "", format!("{delta}data: {usage}\n\ndata: [DONE]\n\n"));
+    let world = world(16_000).script(reads(0..7)).script([dense, text("Done.")]);
+    world.model.side.otherwise(|_| text("Some files were read."));
+    assert_eq!(world.task("Read them").ok().events("compacted").len(), 1);
+    assert_lacks(world.model.rounds.request(8).text, "file 0");
+    assert_has(world.model.rounds.request(8).last(), "file 9");
+}

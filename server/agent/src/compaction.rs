@@ -36,23 +36,27 @@ impl Turn<'_> {
     /// The size of the next request: the provider's last count plus what came since, unless that is implausibly low.
     fn tokens(&self) -> usize {
         let (counted, messages) = self.history.counted;
-        let tools: usize = self
-            .specs
-            .iter()
-            .map(|spec| spec.description.len() + json_size(&spec.parameters))
-            .sum();
         let since = bytes(&self.history.messages[messages..]) / BYTES_PER_TOKEN;
-        ((tools + bytes(&self.history.messages)) / 4).max(counted + since)
+        (self.request_bytes() / 4).max(counted + since)
+    }
+
+    fn request_bytes(&self) -> usize {
+        let tools =
+            self.specs.iter().map(|spec| spec.description.len() + json_size(&spec.parameters));
+        tools.sum::<usize>() + bytes(&self.history.messages)
     }
 
     /// Where the last rounds begin that fit in a quarter of the window. A result is never parted from its call.
     fn first_kept(&self) -> usize {
         let messages = &self.history.messages;
         let (mut first, mut size) = (messages.len(), 0);
+        let usual = self.window.saturating_mul(BYTES_PER_TOKEN);
+        // Numbers and hashes take far more tokens than other text, as the provider's count shows.
+        let measured = self.window.saturating_mul(self.request_bytes()) / self.tokens().max(1);
         for (index, message) in messages.iter().enumerate().skip(2).rev() {
             size += bytes([message]);
             // The very last round is what the model works from, so it may take more.
-            let room = self.window * BYTES_PER_TOKEN / if first == messages.len() { 2 } else { 4 };
+            let room = if first == messages.len() { usual / 2 } else { usual.min(measured) / 4 };
             if size > room {
                 break;
             }

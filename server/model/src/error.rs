@@ -248,10 +248,12 @@ impl Fault {
 }
 
 const OVERFLOW: &[&str] = &[
-    "maximum context length",
+    "context length",
+    "maximum prompt length",
     "context_length_exceeded",
     "exceed_context_size",
-    "exceeds the context window",
+    "context window",
+    "available context size",
     "prompt is too long",
     "exceeds the maximum number of tokens",
 ];
