@@ -65,6 +65,48 @@ fn a_question_with_nobody_to_ask_stops_the_turn_until_it_is_resumed() {
     world.run(&["resume"]).exits(3);
     assert_eq!(world.model.rounds.count(), 1);
     assert_has(&world.run(&["resume", "--json", "--yes"]).ok().results()[0], "far away");
+    assert_eq!(world.query("SELECT status FROM tool_calls"), ["ok"]);
+}
+
+#[test]
+fn a_call_that_was_stopped_while_it_waited_for_the_user_is_made_on_resuming() {
+    for wait in ["approval", "save_needed"] {
+        let access = if wait == "approval" { "network" } else { "none" };
+        let world = World::new().file("a.txt", "one\n").script([
+            edit("a.txt", "one", "two"),
+            call("run_command", json!({"command": "echo x >> ran", "access": access})),
+            text("Finished."),
+        ]);
+        let seen = |kind: &str| {
+            let sql = format!("SELECT seq FROM events WHERE type = '{kind}'");
+            wait_until(kind, || !world.query(&sql).is_empty());
+        };
+        let editor = Editor::plain(&world);
+        editor.open("a.txt");
+        editor.command("run", "Go");
+        world.model.rounds.request(1);
+        seen(wait);
+        editor.command("cancel", ());
+        seen("turn_ended");
+        wait_until("a free session", || world.run(&["resume", "--yes"]).code == Some(0));
+        assert_eq!(world.read("ran"), "x\n");
+        assert_eq!(world.query("SELECT status FROM tool_calls"), ["ok", "ok"]);
+    }
+}
+
+#[test]
+fn a_calls_duration_leaves_out_the_wait_for_the_user() {
+    let world = World::new().file(".env", "A=1").script([read(".env"), text("Read.")]);
+    let editor = Editor::plugin(&world);
+    editor.command("run", "Go");
+    editor.event("approval");
+    world.run(&["sessions"]).ok();
+    editor.command("answer", "once");
+    let finished = editor.event("tool_finished");
+    let at = |kind: &str| editor.event(kind)["at"].as_f64().unwrap();
+    let working = at("tool_finished") - at("answered") + at("approval") - at("tool_started");
+    // Each of the two spans is in whole milliseconds.
+    assert!(finished["ms"].as_f64().unwrap() <= working + 2.0, "{finished}: {working}");
 }
 
 #[test]

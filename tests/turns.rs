@@ -258,3 +258,27 @@ fn the_api_key_is_in_no_event_journal_or_request_body() {
     assert_lacks(world.model.rounds.request(1).text, API_KEY);
     assert_eq!(world.sh(&format!("grep -rl {API_KEY} ~ . --exclude=config.json")), "./notes.txt\n");
 }
+
+#[test]
+fn a_templates_code_action_runs_that_template_and_nothing_else() {
+    let world = World::new().file("a.txt", "a").script([text("Done.")]);
+    let world = world.file(".dsh/tasks/undo.md", "Revert").file(".dsh/tasks/_tidy.md", "Tidy up");
+    let editor = Editor::plugin(&world);
+    editor.open("a.txt");
+    assert_lacks(editor.titles("a.txt", 0).join("\n"), "/undo");
+    editor.act("a.txt", "/tidy");
+    assert_has(world.model.rounds.request(0).last(), "Tidy up");
+}
+
+#[test]
+fn the_mark_of_a_hidden_key_is_never_written() {
+    let world = World::new().file("a", format!("key = {API_KEY}\n")).script([
+        call("write_file", json!({"path": "b", "content": API_KEY})),
+        edit("a", "key = [API key]", "name = [API key]"),
+        text("Done."),
+    ]);
+    for result in world.task("Go").ok().results() {
+        assert_has(result, "only stands for a value");
+    }
+    assert!(!world.exists("b"));
+}

@@ -43,13 +43,11 @@ impl Job {
 
     /// Fails only when the call has a question and nobody to ask.
     async fn run(self, session: &Session, budget: usize) -> Result<Event> {
+        let cx = Context { session, call: &self.call.id, budget, waited: Default::default() };
         let began = Instant::now();
         let (status, output) = match self.tool {
             Err((status, text)) => (status, Output::from(text)),
-            Ok(tool) => match tool
-                .run(self.arguments, &Context { session, call: &self.call.id, budget })
-                .await
-            {
+            Ok(tool) => match tool.run(self.arguments, &cx).await {
                 Ok(output) => (if output.failed { Status::Failed } else { Status::Ok }, output),
                 Err(error) => match error.downcast_ref() {
                     Some(Refusal::Unattended(_)) => return Err(error),
@@ -58,7 +56,8 @@ impl Job {
                 },
             },
         };
-        let ms = began.elapsed().as_micros() as f64 / 1000.0;
+        let waited = *cx.waited.lock().unwrap();
+        let ms = began.elapsed().saturating_sub(waited).as_micros() as f64 / 1000.0;
         // Masking comes first: a secret that is cut in two is no longer found.
         let text = if output.unmasked {
             output.text.as_str().into()

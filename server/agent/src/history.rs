@@ -20,6 +20,8 @@ pub struct History {
     pub(crate) open: Vec<OpenCall>,
     /// The provider's count of the last request's tokens, and how many messages that request had.
     pub(crate) counted: (usize, usize),
+    /// The number of the last event.
+    pub(crate) seq: i64,
     /// The model that the user switched to.
     pub model: Option<String>,
     /// The scopes that the user allowed for the whole session.
@@ -28,8 +30,8 @@ pub struct History {
     pub unfinished: Option<String>,
     /// The last question's scope. Questions come one at a time.
     asked: String,
-    /// The call that asked it.
-    asker: String,
+    /// The call that last waited for the user.
+    waiter: String,
 }
 
 pub(crate) struct Request {
@@ -41,6 +43,7 @@ pub(crate) struct Request {
 
 pub(crate) struct OpenCall {
     pub call: Call,
+    /// It may have had an effect: it began, and does not wait for the user.
     pub started: bool,
 }
 
@@ -51,6 +54,7 @@ impl History {
 
     pub fn apply(&mut self, record: Record) {
         let seq = record.seq.unwrap_or_default();
+        self.seq = seq;
         match record.event {
             Event::Instructions { text } => {
                 self.messages.insert(0, Message::System(text));
@@ -80,21 +84,26 @@ impl History {
                     .collect();
                 self.push(seq, Message::Assistant(reply));
             }
-            Event::ToolStarted { id, .. } => {
-                self.open
-                    .iter_mut()
-                    .filter(|open| open.call.id == id)
-                    .for_each(|open| open.started = true);
-            }
+            Event::ToolStarted { id, .. } => self.set_started(&id, true),
             Event::ToolFinished { id, output, .. } => {
                 self.open.retain(|open| open.call.id != id);
                 self.push(seq, Message::Tool { call: id, content: output });
             }
+            // A call waits for the user before it acts, so one that stopped there has done nothing.
             Event::Approval { call, question, .. } => {
-                (self.asker, self.asked) = (call, question.scope)
+                self.set_started(&call, false);
+                (self.waiter, self.asked) = (call, question.scope);
             }
-            Event::Answered { answer: Answer::Session, .. } => {
-                _ = self.allowed.insert(self.asked.clone())
+            Event::SaveNeeded { .. } => {
+                // A call that can change something runs alone.
+                let running = self.open.iter().find(|open| open.started);
+                self.waiter = running.map(|open| open.call.id.clone()).unwrap_or_default();
+                self.set_started(&self.waiter.clone(), false);
+            }
+            Event::Saved => self.set_started(&self.waiter.clone(), true),
+            Event::Answered { answer, .. } => {
+                self.set_started(&self.waiter.clone(), true);
+                self.allowed.extend((answer == Answer::Session).then(|| self.asked.clone()));
             }
             Event::Compacted { summary, kept_from, .. } => {
                 let summarised =
@@ -105,11 +114,6 @@ impl History {
             }
             Event::ModelChosen { name } => self.model = Some(name),
             Event::TurnEnded { outcome: Outcome::Done, .. } => self.unfinished = None,
-            // A call asks before it acts, so the one that stopped at its question has done nothing.
-            Event::TurnEnded { outcome: Outcome::Question, .. } => {
-                let asking = self.open.iter_mut().filter(|open| open.call.id == self.asker);
-                asking.for_each(|open| open.started = false);
-            }
             _ => {}
         }
     }
@@ -119,6 +123,12 @@ impl History {
         match self.messages.last() {
             Some(Message::Assistant(reply)) if reply.calls.is_empty() => Some(reply),
             _ => None,
+        }
+    }
+
+    fn set_started(&mut self, call: &str, started: bool) {
+        if let Some(open) = self.open.iter_mut().find(|open| open.call.id == call) {
+            open.started = started;
         }
     }
 

@@ -10,6 +10,9 @@ use journal::{Answer, Event, Journal, Question, Record, SessionId};
 
 use crate::{Asking, Control};
 
+/// Stands for an API key in all that the model reads and writes.
+pub(crate) const HIDDEN_KEY: &str = "[API key]";
+
 pub struct Session {
     pub id: SessionId,
     pub workspace: Arc<Workspace>,
@@ -67,20 +70,8 @@ impl Session {
         self.journal.save_snapshot(&self.id, &text)
     }
 
-    /// Returns once the agent's edits are on disk, so that no command sees stale files.
-    pub async fn save_edits(&self) -> Result<()> {
-        let unsaved = self.workspace.editor().save().await;
-        if !unsaved.is_empty() {
-            let paths = unsaved.iter().map(|path| self.workspace.relative(path)).collect();
-            self.record(Event::SaveNeeded { paths })?;
-            self.workspace.editor().saved().await;
-            self.record(Event::Saved)?;
-        }
-        Ok(())
-    }
-
     pub fn hide_keys(&self, text: &str) -> String {
-        self.keys.iter().fold(text.to_owned(), |text, key| text.replace(key, "[API key]"))
+        self.keys.iter().fold(text.to_owned(), |text, key| text.replace(key, HIDDEN_KEY))
     }
 
     pub(crate) async fn ask(&self, call: &str, question: Question) -> Result<()> {

@@ -1,6 +1,7 @@
 //! What a tool is, and what it may use while it runs.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
@@ -71,13 +72,41 @@ pub struct Context<'a> {
     pub call: &'a str,
     /// The most bytes that a result may have. The loop cuts the middle out of a longer one.
     pub budget: usize,
+    /// How long the call has waited for the user, which is no part of its duration.
+    pub(crate) waited: Mutex<Duration>,
 }
 
 impl Context<'_> {
-    /// Returns once the user has said yes. Pass the error on with `?` only while the call has had no effect:
-    /// with nobody to ask it stops the turn, and a resumed turn makes the call again.
+    /// Returns once the user has said yes. Only for a call that has had no effect yet: if the turn
+    /// stops at the question, a resumed turn makes the call again.
     pub async fn ask(&self, question: Question) -> Result<()> {
-        self.session.ask(self.call, question).await
+        self.wait_for_user(self.session.ask(self.call, question)).await
+    }
+
+    /// The same for a call that may have had an effect, and so is never made again.
+    pub async fn ask_midway(&self, question: Question) -> Result<()> {
+        self.wait_for_user(self.session.ask(&format!("{}-after", self.call), question)).await
+    }
+
+    /// Returns once the agent's edits are on disk, so that no program sees stale files. As with
+    /// `ask`, the call must have had no effect yet.
+    pub async fn save_edits(&self) -> Result<()> {
+        let workspace = &self.session.workspace;
+        let unsaved = workspace.editor().save().await;
+        if !unsaved.is_empty() {
+            let paths = unsaved.iter().map(|path| workspace.relative(path)).collect();
+            self.session.record(Event::SaveNeeded { paths })?;
+            self.wait_for_user(workspace.editor().saved()).await;
+            self.session.record(Event::Saved)?;
+        }
+        Ok(())
+    }
+
+    async fn wait_for_user<T>(&self, wait: impl Future<Output = T>) -> T {
+        let began = Instant::now();
+        let result = wait.await;
+        *self.waited.lock().unwrap() += began.elapsed();
+        result
     }
 
     pub fn progress(&self, text: String) {

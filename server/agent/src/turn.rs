@@ -78,7 +78,11 @@ impl<'a> Turn<'a> {
             None => (Outcome::Cancelled, "Cancelled.".into()),
         };
         session.control.close();
-        if outcome != Outcome::Question {
+        if outcome != Outcome::Question && !self.history.open.is_empty() {
+            // The calls stored their own waits for the user, which tell whether they got to act.
+            session
+                .journal
+                .replay(&session.id, self.history.seq, |record| self.history.apply(record))?;
             self.report_interrupted_calls(|_| true)?;
         }
         self.take_steering()?;

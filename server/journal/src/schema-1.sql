@@ -83,6 +83,7 @@ SELECT seq, session, at,
     data ->> 'reasoning' AS reasoning
 FROM events WHERE type IN ('instructions', 'turn_started', 'steered', 'nudged', 'reply', 'tool_finished');
 
+-- A call that stopped to wait for the user starts again on resuming, and counts once.
 CREATE VIEW tool_calls AS
 SELECT started.seq, started.session, started.at, started.data ->> 'id' AS id, started.data ->> 'name' AS name,
     started.data -> 'arguments' AS arguments, coalesce(finished.data ->> 'status', 'unfinished') AS status,
@@ -90,7 +91,7 @@ SELECT started.seq, started.session, started.at, started.data ->> 'id' AS id, st
     finished.data ->> 'output' AS output
 FROM events AS started LEFT JOIN events AS finished ON finished.seq = (
     SELECT seq FROM events
-    WHERE session = started.session AND type = 'tool_finished' AND seq > started.seq
+    WHERE session = started.session AND type IN ('tool_finished', 'tool_started') AND seq > started.seq
         AND data ->> 'id' = started.data ->> 'id'
     ORDER BY seq LIMIT 1)
-WHERE started.type = 'tool_started';
+WHERE started.type = 'tool_started' AND finished.type IS NOT 'tool_started';

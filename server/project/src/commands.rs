@@ -73,6 +73,11 @@ const BUILTINS: &[Builtin] = &[
     },
 ];
 
+/// A template of such a name is no command.
+pub(crate) fn is_builtin(name: &str) -> bool {
+    BUILTINS.iter().any(|builtin| builtin.name == name)
+}
+
 /// A built-in command, or a template.
 #[derive(Clone, Debug, Serialize)]
 pub struct Command {
@@ -97,10 +102,7 @@ impl Project {
             arguments: arguments.to_string(),
             summary: summary.to_string(),
         });
-        let templates = self
-            .templates()
-            .into_iter()
-            .filter(|template| BUILTINS.iter().all(|builtin| builtin.name != template.name));
+        let templates = self.templates().into_iter().filter(|template| !is_builtin(&template.name));
         builtins
             .chain(templates.map(|template| Command {
                 name: template.name,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::commands::is_builtin;
 use crate::{Misuse, Project};
 
 const MAX_TEMPLATES: usize = 100;
@@ -44,9 +45,10 @@ impl Project {
         self.template_paths().iter().filter_map(|path| template(path)).collect()
     }
 
-    /// At once, reading no file.
+    /// At once, reading no file. Those that are commands.
     pub fn template_names(&self) -> Vec<String> {
-        self.template_paths().iter().filter_map(|path| command_name(path)).collect()
+        let names = self.template_paths().into_iter().filter_map(|path| command_name(&path));
+        names.filter(|name| !is_builtin(name)).collect()
     }
 
     fn template_paths(&self) -> Vec<PathBuf> {
@@ -87,5 +89,6 @@ fn is_markdown(path: &Path) -> bool {
 }
 
 fn command_name(path: &Path) -> Option<String> {
-    Some(path.file_stem()?.to_str()?.to_lowercase().replace([' ', '.'], "-"))
+    let name = path.file_stem()?.to_str()?.trim_start_matches(|c: char| !c.is_alphanumeric());
+    Some(name.to_lowercase().replace([' ', '.'], "-"))
 }

@@ -59,7 +59,7 @@ impl Tool for McpTool {
         }
         if config.command.is_some() {
             // A local server reads the disk, not the editor's buffers.
-            cx.session.save_edits().await?;
+            cx.save_edits().await?;
         }
         let call = CallToolRequestParams::new(tool.clone()).with_arguments(parse(arguments)?);
         let connection = self.server.connection().await;
@@ -181,7 +181,7 @@ impl McpTool {
             self.server.setup.name
         );
         let reason = "The server waits for an answer.".into();
-        match cx.ask(Question { scope: title.clone(), title, reason }).await {
+        match cx.ask_midway(Question { scope: title.clone(), title, reason }).await {
             Ok(()) => ElicitResult::new(ElicitationAction::Accept).with_content(values),
             Err(_) => ElicitResult::new(ElicitationAction::Decline),
         }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::file_access::{File, Reads, hide, title};
+use crate::session::HIDDEN_KEY;
 use crate::{Context, Output, Tool, ToolSpec, parse, spec};
 
 const MAX_CLOSEST_BYTES: usize = 4000;
@@ -76,8 +77,8 @@ impl Tool for EditFile {
 }
 
 fn advice(text: &str, old: &str) -> String {
-    if old.contains(MASK) {
-        return format!("`{MASK}` only stands for a value. Match the text before or after it.");
+    if let Some(mark) = [MASK, HIDDEN_KEY].iter().find(|mark| old.contains(**mark)) {
+        return format!("`{mark}` only stands for a value. Match the text before or after it.");
     }
     match closest(text, old) {
         Some((line, found)) => format!(

@@ -11,6 +11,7 @@ use files::{Access, Guard, MASK, Problem, blocking, clip, unified_diff};
 use journal::{Event, Question};
 use serde_json::Value;
 
+use crate::session::HIDDEN_KEY;
 use crate::{Context, Output, Session};
 
 const MAX_PATH_BYTES: usize = 4096;
@@ -138,11 +139,13 @@ fn question(name: &str, access: Access, guard: Guard) -> Question {
 
 fn check_new_text(before: &str, after: &str) -> Result<()> {
     ensure!(!after.contains('\0'), "Only text can be written, and this has a NUL character.");
-    ensure!(
-        !after.contains(MASK) || before.contains(MASK),
-        "`{MASK}` only stands for a value that you may not see, so it cannot be written. \
-         Change the text around it with edit_file."
-    );
+    for mark in [MASK, HIDDEN_KEY] {
+        ensure!(
+            !after.contains(mark) || before.contains(mark),
+            "`{mark}` only stands for a value that you may not see, so it cannot be written. \
+             Change the text around it with edit_file."
+        );
+    }
     Ok(())
 }
 

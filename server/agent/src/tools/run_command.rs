@@ -57,7 +57,7 @@ impl Tool for RunCommand {
     async fn run(&self, arguments: Value, cx: &Context<'_>) -> Result<Output> {
         let Arguments { command, background, access } = parse(arguments)?;
         let access = self.grant(&command, access, cx).await?;
-        cx.session.save_edits().await?;
+        cx.save_edits().await?;
         let report = if background == Some(true) {
             self.shell.run_in_background(&command, access).await?
         } else {
@@ -164,8 +164,7 @@ async fn settle(tampering: Tampering, cx: &Context<'_>) -> Result<Option<String>
             .into(),
         scope: format!("commands that change {paths}"),
     };
-    // Not under the call's own id, or resuming would take the command for one that has not run.
-    match cx.session.ask(&format!("{}-after", cx.call), question).await {
+    match cx.ask_midway(question).await {
         Ok(()) => tampering.allow().map(|()| None),
         Err(no) if matches!(no.downcast_ref(), Some(Refusal::Denied(_))) => {
             Ok(Some(format!("\n[The change to {paths} was put back. {no}]")))
