@@ -34,6 +34,7 @@ await visit(async () => {
   await see("This is stale");
   await see("changed", ".cites");
   await see("stale", ".pane");
+  assert.equal(await page.locator(".row", { hasText: "Check the build" }).count(), 1);
   await see("Check the build again", ".lineage");
   await assertFitsNarrowWindow();
   await page.locator(".lineage .chip").click();

@@ -127,6 +127,7 @@ fn a_turn_that_could_not_be_queued_is_taken_from_the_journal_later() {
     let before = bytes();
 
     assert_has(&world.task("Fix it").ok().texts("notice", "text")[0], "not a WorkDSH database");
+    assert_eq!(world.query("SELECT type FROM events WHERE type = 'notice'"), ["notice"]);
     assert_eq!(world.found("cache"), ["notes"]);
     assert_has(world.run(&["forge", "doctor"]).exits(1).stdout, "left untouched");
     assert_eq!(

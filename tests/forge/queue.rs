@@ -37,19 +37,20 @@ fn failures_wait_longer_each_time_and_the_fourth_is_a_dead_letter() {
     let world = world();
     world.task("One").ok();
     for wait in ["30000", "120000", "600000"] {
-        world.distil([error(503, "overloaded")]);
+        world.distil([error(503, "overloaded")]).exits(1);
         assert_eq!(
             (world.queue(), world.rows("SELECT due - updated FROM batches")),
             ("waiting 1".into(), vec![wait.into()])
         );
     }
-    world.distil([text("{}")]);
-    world.distil([]);
+    world.distil([text("{}")]).exits(1);
+    world.distil([]).ok();
+    assert_eq!(world.query("SELECT type FROM events WHERE type = 'notice'"), ["notice"]);
     assert_eq!((world.queue(), world.model.side.count()), ("deadLetter 1".into(), 4));
     assert_has(world.run(&["forge", "doctor"]).exits(1).stdout, "missing field `results`");
 
-    world.run(&["forge", "retry"]).ok();
-    assert_eq!(world.model.side.count(), 4);
+    assert_eq!(world.run(&["forge", "retry", "--json"]).ok().json()["queued"], 1);
+    assert_eq!((world.queue(), world.model.side.count()), ("pending 1".into(), 4));
     world.distil([discard()]).ok();
     assert_eq!(world.queue(), "completed 1");
 }
@@ -63,7 +64,7 @@ fn calls_stop_at_the_daily_limit_and_nothing_is_dropped() {
          INSERT INTO turns SELECT n, owner, session, at, 0, NULL, json_set(data, '$.id', 'e' || n) FROM turns, n",
     );
     world.model.side.otherwise(|_| discard());
-    let report = world.distil([]).stdout;
+    let report = world.distil([]).exits(3).stdout;
     let (status, calls) = (world.forge_status(), world.model.side.count());
     assert!((1..10).contains(&calls), "{calls}");
     assert_eq!(world.queue(), format!("waiting {}, completed {}", 100 - 5 * calls, 5 * calls));
@@ -149,6 +150,16 @@ fn a_database_that_came_with_a_clone_neither_runs_nor_lies() {
     assert_eq!(each(&run(&["search", "cache", "--json"]).json(), "id"), ["real"]);
     run(&["run", "Hello"]);
     assert_eq!(world.model.side.count(), 0);
+}
+
+#[test]
+fn a_project_that_is_renamed_keeps_its_queue() {
+    let world = world();
+    world.task("Before the move").ok();
+    world.model.side.push([verdict(wiki("kept", "Kept."))]);
+    world.sh("mkdir ../renamed; mv .dsh ../renamed");
+    let status = world.run(&["forge", "run", "--json", "--workspace", "../renamed"]).ok().json();
+    assert_eq!((&status["completed"], &status["wiki"]), (&json!(1), &json!(1)));
 }
 
 #[test]

@@ -63,6 +63,8 @@ fn a_solved_task_becomes_a_page_then_a_skill_and_goes_stale_with_its_code() {
             .ends_with("(../../../skills/bump-version/SKILL.md).\n")
     );
 
+    assert_lacks(world.read(".dsh/knowledge-forge/wiki/index.md"), "pages/bump-version.md");
+
     let use_skill = || {
         world.model.rounds.push([call("knowledge_read", json!({"id": "bump-version"}))]);
         world.task("Bump it again").ok()
@@ -116,6 +118,19 @@ fn remember_is_distilled_at_once() {
     assert_eq!(world.queue(), "pending 1, completed 2");
     assert_eq!(shown(&world.model.side.request(0))["events"][0]["remember"], true);
     assert_eq!(world.found("tabs"), ["tabs"]);
+}
+
+#[test]
+fn whoever_says_remember_hears_when_nothing_was_written() {
+    for (limit, reply, notice) in [
+        (9000, text("no"), "will try again. The reply is not one JSON object"),
+        (9000, discard(), "nothing new to remember"),
+        (10, discard(), "`forge.dailyTokenLimit`"),
+    ] {
+        let world = world().set("forge.dailyTokenLimit", json!(limit));
+        world.model.side.push([reply]);
+        assert_has(world.run(&["run", "Remember: use tabs"]).ok().stderr, notice);
+    }
 }
 
 #[test]

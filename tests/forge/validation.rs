@@ -49,6 +49,37 @@ fn a_refused_reply_writes_nothing_and_its_reason_goes_into_the_retry() {
 }
 
 #[test]
+fn a_reply_may_come_in_a_code_fence_or_after_thinking() {
+    let world = world();
+    for (before, after) in [("```json\n", "\n```\n"), ("<think>{}?</think>\n```\n", "```")] {
+        world.task("One").ok();
+        let reply = then(move |request| {
+            let events = each(&shown(request)["events"], "id");
+            let result = with(wiki("fences", "Type ``` twice."), json!({"events": events}));
+            text(format!("{before}{}{after}", json!({"results": [result]})))
+        });
+        world.distil([reply]).ok();
+    }
+    assert_has(world.read(page_path("fences")), "Type ``` twice.");
+}
+
+#[test]
+fn a_page_that_is_pulled_while_the_model_thinks_is_read_before_it_is_rewritten() {
+    let world = world();
+    world.learn("true", wiki("ports", "A teammate uses 81."));
+    let (path, theirs) = (world.root.join(page_path("ports")), world.read(page_path("ports")));
+    world.learn("true", wiki("ports", "Use 80."));
+    world.task("Ports again").ok();
+    let meanwhile = then(|_| {
+        std::fs::write(path, theirs).unwrap();
+        verdict(wiki("ports", "Use 82."))
+    });
+    assert_has(world.distil([meanwhile]).exits(1).stdout, "`ports` changed meanwhile");
+    world.distil([verdict(wiki("ports", "Use 81 or 82."))]).ok();
+    assert_has(world.model.side.request(3).last(), "A teammate uses 81.");
+}
+
+#[test]
 fn a_page_that_was_not_shown_is_not_changed_until_it_is() {
     let world = world();
     world.learn("true", wiki("zebra", "Stripes."));

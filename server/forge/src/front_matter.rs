@@ -31,9 +31,7 @@ impl FrontMatter {
             return Ok(Self::default());
         }
         // Text pasted from a web page has no-break spaces, which YAML doesn't take for spaces.
-        match serde_saphyr::from_str(yaml)
-            .or_else(|_| serde_saphyr::from_str(&yaml.replace('\u{a0}', " ")))?
-        {
+        match serde_saphyr::from_str(&yaml.replace('\u{a0}', " "))? {
             Value::Object(map) => {
                 Ok(Self(map.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect()))
             }
@@ -131,7 +129,7 @@ fn inline(value: &Value) -> String {
         return name.to_owned();
     }
     let escape = |c: char| match c {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+        '\u{7f}'..='\u{a0}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
             format!("\\u{:04x}", u32::from(c))
         }
         _ => c.into(),
@@ -154,7 +152,7 @@ mod tests {
         let pieces = [
             "---", "...", "\n", "\r\n", "\r", " ", "\t", ": ", "#", "- ", "\"", "'", "\\", "[",
             "{", "&a", "*a", "|", "!!", "null", "no", "1e3", "0x1f", "key", "缓存", "\u{85}",
-            "\u{2028}", "\u{feff}", UNSEALED,
+            "\u{a0}", "\u{2028}", "\u{feff}", UNSEALED,
         ];
         let piece = prop_oneof![
             3 => prop::sample::select(pieces.to_vec()).prop_map(String::from),

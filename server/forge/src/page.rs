@@ -182,6 +182,7 @@ fn a_page_reads_the_same_however_it_was_saved() {
         "---\nTitle: Deploy\n# a comment\nsummary: >\n  Use the\n  script.\n---\nMore.",
         "\n--- \r\ntitle: 'Deploy'\r\n...\r\nUse the script.",
         "---\ntitle:\u{a0}Deploy\nsummary: Use the script.\n---\n",
+        "---\ntitle:\u{a0}Deploy\nsummary:\u{a0}Use the script.\n---\n",
         "---\ntitle: [broken\n---\n# Deploy\nUse the script.",
     ] {
         let page = Page::parse(&path, text).unwrap();

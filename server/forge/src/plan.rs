@@ -43,6 +43,11 @@ pub struct Write {
     pub text: String,
 }
 
+/// Of a promotion, only the skill.
+pub fn written(plan: &Plan) -> Vec<PageRef> {
+    plan.iter().filter_map(|decision| Some(decision.writes.first()?.page.clone())).collect()
+}
+
 pub fn fingerprint(path: &Path) -> Option<String> {
     path.symlink_metadata()
         .ok()
@@ -59,15 +64,12 @@ impl Forge {
         })
     }
 
-    /// Returns what was written: of a promotion, the skill.
+    /// Returns what was [`written`].
     pub(crate) fn carry_out(&self, job: &Job, mut plan: Plan) -> Result<Vec<PageRef>> {
         self.holding(job, |db| {
             plan.iter_mut().try_for_each(|decision| self.enact(db, job, decision))
         })?;
-        let learned: Vec<_> = plan
-            .iter()
-            .filter_map(|decision| Some(decision.writes.first()?.page.clone()))
-            .collect();
+        let learned = written(&plan);
         if !learned.is_empty() {
             self.write_contents()?;
         }
@@ -154,13 +156,15 @@ impl Forge {
         }
         let sql = "SELECT skill, path, title, summary FROM (SELECT * FROM pages ORDER BY skill DESC, modified DESC LIMIT ?)
                    JOIN outlines ON page = id ORDER BY skill DESC, name";
-        let rows: Vec<(bool, String, String, String)> = lock(&self.index).with(true, |db| {
+        let mut rows: Vec<(bool, String, String, String)> = lock(&self.index).with(true, |db| {
             Ok(db
                 .prepare(sql)?
                 .query_map([MAX_LISTED], |row| row.try_into())?
                 .collect::<Result<_, _>>()?)
         })?;
-        let mut text = CONTENTS_HEAD.to_owned();
+        let (mut text, pointers) = (CONTENTS_HEAD.to_owned(), self.pointers());
+        let full = rows.len() == MAX_LISTED;
+        rows.retain(|(_, path, ..)| !pointers.contains(path));
         for group in rows.chunk_by(|a, b| a.0 == b.0) {
             text += if group[0].0 { "\n## Skills\n\n" } else { "\n## Pages\n\n" };
             for (_, path, title, summary) in group {
@@ -176,7 +180,7 @@ impl Forge {
                 )?;
             }
         }
-        if rows.len() == MAX_LISTED {
+        if full {
             text += "\nThese are the newest. `workdsh search` finds the rest.\n";
         }
         if old.is_ok_and(|old| old == text) { Ok(()) } else { write_atomic(&file, text.as_bytes()) }

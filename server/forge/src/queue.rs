@@ -235,15 +235,15 @@ impl Forge {
         self.holding(job, |db| Ok(db.execute(sql, params![needs, now(), job.id]).map(drop)?))
     }
 
-    pub(crate) fn fail(&self, job: &Job, settings: &Settings, reason: &str) -> Result<()> {
-        let reason = crate::page::one_line(&self.redact(reason), 600);
+    /// Returns whether the batch is now a dead letter.
+    pub(crate) fn fail(&self, job: &Job, settings: &Settings, reason: &str) -> Result<bool> {
         self.holding(job, |db| {
             let failures: usize = db.query_row("SELECT failures FROM batches WHERE id = ?", [job.id], |row| row.get(0))?;
             let state = if failures < settings.max_retries as usize { "waiting" } else { "dead_letter" };
             let sql = "UPDATE batches SET state = ?2, failures = failures + 1, updated = ?3, due = ?3 + ?4,
                        errors = json_insert(errors, '$[#]', ?5) WHERE id = ?1";
             db.execute(sql, params![job.id, state, now(), RETRY_MS[failures.min(RETRY_MS.len() - 1)], reason])?;
-            Ok(())
+            Ok(state == "dead_letter")
         })
     }
 

@@ -1,5 +1,6 @@
 //! Searching, listing and reading knowledge. The index only says where to look: what is returned comes from the files.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -15,7 +16,7 @@ use crate::{Cite, Forge, Page, layout, lock};
 const SNIPPET_BYTES: usize = 240;
 /// No line of a session's index is shorter, which bounds the files to read for it.
 const SHORTEST_LINE: usize = 40;
-const NEWEST: &str = "SELECT path FROM pages ORDER BY skill DESC, modified DESC LIMIT ? OFFSET ?";
+const NEWEST: &str = "SELECT path FROM pages ORDER BY skill DESC, modified DESC LIMIT ?";
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Hit {
@@ -81,9 +82,21 @@ impl Forge {
         if !layout::has_knowledge(self.root()) {
             return Ok(Vec::new());
         }
+        let pointers = self.pointers();
+        let count = offset.saturating_add(limit).saturating_add(pointers.len());
         // Editors list pages unasked, and opening a project creates nothing in it.
-        let paths = lock(&self.index).with(false, |db| column(db, NEWEST, [limit, offset]))?;
-        Ok(self.load(paths).map(|page| Hit::new(page.clone(), &page.summary)).collect())
+        let paths = lock(&self.index).with(false, |db| column(db, NEWEST, count))?;
+        let paths = paths.into_iter().filter(|path| !pointers.contains(path));
+        let pages = self.load(paths.skip(offset).take(limit));
+        Ok(pages.map(|page| Hit::new(page.clone(), &page.summary)).collect())
+    }
+
+    /// The pages that have shrunk to a link. A list has their skills instead.
+    pub(crate) fn pointers(&self) -> HashSet<String> {
+        let skills = layout::skills(self.root());
+        let names = skills.iter().filter_map(|skill| layout::identify(&skill.path));
+        let pages = self.load(names.map(|(_, name)| layout::page_path(name)));
+        pages.filter(|page| page.pointer).map(|page| page.path).collect()
     }
 
     /// The files that can be read, with their citations checked.
@@ -164,7 +177,7 @@ impl Forge {
             && let Ok(paths) = column(
                 db,
                 "SELECT path FROM pages WHERE skill = 0 ORDER BY modified DESC LIMIT ?",
-                [count],
+                count,
             )
             && paths.len() == count
         {
@@ -187,12 +200,7 @@ pub(crate) fn newest(mut entries: Vec<layout::Entry>) -> Vec<String> {
     entries.into_iter().map(|entry| entry.path).collect()
 }
 
-fn column<const N: usize>(
-    db: &rusqlite::Connection,
-    sql: &str,
-    numbers: [usize; N],
-) -> Result<Vec<String>> {
-    let numbers =
-        rusqlite::params_from_iter(numbers.map(|number| i64::try_from(number).unwrap_or(i64::MAX)));
-    Ok(db.prepare_cached(sql)?.query_map(numbers, |row| row.get(0))?.collect::<Result<_, _>>()?)
+fn column(db: &rusqlite::Connection, sql: &str, limit: usize) -> Result<Vec<String>> {
+    let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+    Ok(db.prepare_cached(sql)?.query_map([limit], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }

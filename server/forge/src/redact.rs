@@ -30,7 +30,7 @@ struct Rule {
 const NAMES: &[&str] =
     &["key", "secret", "token", "passw", "passphrase", "_pass", "pwd", "credential", "auth"];
 
-const RULES: [Rule; 11] = [
+const RULES: [Rule; 13] = [
     Rule {
         signs: &["private key"],
         pattern: r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))|((?:[\w+/=]{16,}\s+)+[\w+/=]*\s*-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----)",
@@ -78,6 +78,11 @@ const RULES: [Rule; 11] = [
         pattern: r#"curl [^\n]*?(?:-u|--user) ["']?[^\s:]+:([^\s"']+)"#,
         looks: Looks::Any,
     },
+    Rule {
+        signs: &["mysql"],
+        pattern: r#"\bmysql(?:dump|admin)? (?:[^\n|;&]*? )?-p["']?([^\s"'`;]+)"#,
+        looks: Looks::Any,
+    },
     Rule { signs: &["bearer "], pattern: r"(?i)bearer +([\w.~+/=-]+)", looks: Looks::Random },
     // An environment variable or an option.
     Rule {
@@ -85,10 +90,16 @@ const RULES: [Rule; 11] = [
         pattern: r#"(?:(?:_KEY|APIKEY|SECRET|TOKEN|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|CREDENTIALS?)=|--[a-z-]*(?:password|token|secret|api-?key)=)(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`;&|]+))"#,
         looks: Looks::Any,
     },
+    // A bare value that ends a line of YAML or of a properties file.
+    Rule {
+        signs: &["passw", "secret", "apikey", "_key", "-key", "_token"],
+        pattern: r"(?m)(?:(?i:password|passwd|secret|api[_-]?key)|_KEY|_TOKEN)(?:: +|=)([[:alnum:]][[:alnum:]!#%*+/=@^~-]{7,})\r?$",
+        looks: Looks::Any,
+    },
     // A quoted value in code or in a settings file.
     Rule {
         signs: NAMES,
-        pattern: r#"(?i)(?:(?:api|access|secret|private|license|signing)[_-]?key|secret|[a-z][_-]?token|password|passwd|passphrase)\\?["']? *[:=] *\\?["']([^\s"'\\]{6,})"#,
+        pattern: r#"(?i)(?:(?:api|access|secret|private|license|signing)[_-]?key|secret|[a-z][_-]?token|password|passwd|passphrase)\\?["']? *(?::[\w&' ]*=|[:=]) *\\?["']([^\s"'\\]{6,})"#,
         looks: Looks::Any,
     },
     Rule {
@@ -218,6 +229,10 @@ fn secrets_are_hidden_and_the_rest_is_kept() {
         "«-----BEGIN PRIVATE· KEY-----\nMIIE cut off»",
         "API_KEY=«d0a1b2c3d4» and bare «d0a1b2c3d4»",
         "login --password «hunter22» with key «0a1b2c3d4e5f6071», token base64url, API_KEY=your-key",
+        "DB_PASSWORD: «correcthorse»\r\napi_key=«plainvalue»\n  password: «battery-staple»",
+        r#"const API_KEY: &str = "«zq81hf02»"; password := "«hunter»""#,
+        "mysql -u root -p«opensesame» shop; mysql -p shop; mkdir -pv a",
+        "password: string\nself.password = password\napi_key: settings.api_key",
         "POSTGRES_PASSWORD=«postgres» starts postgres",
         "API_KEY=$KEY TOKEN=<yours> PASSWORD=... API_KEY=${A} SECRET=[secret hidden]",
         "let token = lexer.next_token(); max_tokens: 4096; key: sha256(x); the token is expired",

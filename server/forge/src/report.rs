@@ -8,7 +8,7 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::page::one_line;
-use crate::plan::Plan;
+use crate::plan::{Plan, written};
 use crate::{Action, Forge, Settings, Trigger, layout, lock, queue};
 
 /// The first five count turns.
@@ -35,7 +35,7 @@ pub struct ForgeStatus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BatchState {
-    /// Its process ended before it was done.
+    /// Its process ended before it was done, or a person queued it again.
     Pending,
     Running,
     Waiting,
@@ -96,7 +96,7 @@ impl Forge {
         let mut store = lock(&self.queue);
         let Some(db) = store.existing()? else { return Ok(status) };
         status.tokens_today = queue::spent_today(db)?;
-        let sql = "SELECT batches.id, claim, state, needs, count(*) AS turns, iif(failures, errors ->> '$[#-1]', NULL) AS error
+        let sql = "SELECT batches.id, claim, state, due, needs, count(*) AS turns, iif(failures, errors ->> '$[#-1]', NULL) AS error
                    FROM turns LEFT JOIN batches ON batches.id = batch
                    GROUP BY iif(state = 'completed', 0, batch) ORDER BY updated";
         let mut statement = db.prepare(sql)?;
@@ -164,11 +164,7 @@ impl Forge {
             failures: row.get("failures")?,
             tokens: row.get("tokens")?,
             turns: queue::turns(db, row.get("id")?)?.into_iter().map(turn).collect(),
-            pages: receipt
-                .iter()
-                .flat_map(|decision| &decision.writes)
-                .map(|write| write.page.clone())
-                .collect(),
+            pages: written(&receipt),
             errors: serde_json::from_str(row.get_ref("errors")?.as_str()?)?,
             notes: receipt.iter().flat_map(|decision| decision.notes.clone()).collect(),
         })
@@ -181,6 +177,11 @@ impl Forge {
         Ok(match serde_json::from_value(state.into())? {
             BatchState::Running
                 if !queue::is_held(self.root(), row.get("id")?, row.get("claim")?) =>
+            {
+                BatchState::Pending
+            }
+            BatchState::Waiting
+                if row.get::<_, i64>("due")? == 0 && !row.get::<_, bool>("needs")? =>
             {
                 BatchState::Pending
             }

@@ -33,6 +33,7 @@ pub struct Shown {
     pub path: String,
     /// Only a page that the model saw whole may be rewritten.
     pub whole: bool,
+    pub body: String,
 }
 
 impl Request {
@@ -77,7 +78,7 @@ impl Forge {
                 let Some(rest) = left.checked_sub(entry.to_string().len()) else { continue };
                 left = rest;
                 list.push(entry);
-                shown.push(Shown { path: page.path, whole });
+                shown.push(Shown { path: page.path, whole, body: page.body });
             }
         }
         let mut system = PROMPT.to_owned();

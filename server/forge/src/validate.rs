@@ -30,6 +30,11 @@ impl Forge {
             let alone = decision.writes.iter().all(|write| paths.insert(&write.page.path));
             ensure!(alone, "Two results write `{}`. Put their events in one result.", decision.id);
         }
+        // A pull may have brought what a teammate's forge wrote, which the model has not seen.
+        for Shown { path, body, .. } in shown.iter().filter(|shown| paths.contains(&shown.path)) {
+            let page = Page::read(&self.workspace, path)?;
+            ensure!(page.body == *body, "`{}` changed meanwhile. Read it again.", page.id);
+        }
         Ok(plan)
     }
 

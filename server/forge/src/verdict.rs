@@ -145,7 +145,8 @@ pub fn parse(
         results: Vec<Case>,
     }
     ensure!(reply.len() <= MAX_REPLY_BYTES, "The reply is too long. Write less.");
-    let json: Value = serde_json::from_str(reply).context("The reply is not one JSON object")?;
+    let json: Value =
+        serde_json::from_str(unwrapped(reply)).context("The reply is not one JSON object")?;
     ensure!(json.is_object(), "The reply is not one JSON object.");
     ensure!(
         !any_text(&json, &holds_secret),
@@ -167,6 +168,14 @@ pub fn parse(
         turns.iter().map(|turn| turn.id.as_str()).filter(|id| open.contains(id)).collect();
     ensure!(missing.is_empty(), "These events have no result: {missing:?}.");
     Ok(cases)
+}
+
+/// A server that has no JSON mode passes on the model's thinking and its code fence, and a retry would too.
+fn unwrapped(reply: &str) -> &str {
+    let thought = reply.trim().strip_prefix("<think>").and_then(|rest| rest.split_once("</think>"));
+    let reply = thought.map_or(reply, |(_, rest)| rest).trim();
+    let fenced = reply.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    fenced.map_or(reply, |code| code.trim_start_matches(char::is_alphabetic))
 }
 
 fn any_text(value: &Value, test: &impl Fn(&str) -> bool) -> bool {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use journal::{Event, Kind, Outcome, PageRef, Reply, SessionId, Usage};
+use journal::{Event, Kind, Outcome, Reply, SessionId, Usage};
 use model::Model;
 use rusqlite::params;
 
+use crate::page::one_line;
 use crate::plan::Plan;
 use crate::queue::{self, Claim, Job};
 use crate::request::{FIXED_BYTES, Request};
@@ -23,10 +24,10 @@ const MIN_OUTPUT: u64 = 300;
 const USUAL_OUTPUT: u64 = 1000;
 
 pub enum Step {
-    /// A batch was tried, or put back for the limit. `learned` is what it wrote.
+    /// A batch was tried, or put back for the limit. `news` is for the session that its turns came from.
     Tried {
         session: SessionId,
-        learned: Vec<PageRef>,
+        news: Option<Box<Event>>,
     },
     /// Another process or task is distilling.
     Busy,
@@ -56,7 +57,7 @@ impl Forge {
         let window = model.window().await as u64;
         let output = MAX_OUTPUT.min(window / 4);
         // A request that is larger than the daily limit would wait for ever.
-        let input = (window - output).min(settings.daily_token_limit * 3 / 4).min(1 << 20);
+        let input = (window - output).min(settings.daily_token_limit / 4 * 3).min(1 << 20);
         let room = (input as usize * BYTES_PER_TOKEN).saturating_sub(FIXED_BYTES).max(3000);
         let job: Arc<Job> = match self
             .blocking(settings, move |forge, settings| forge.claim(settings, forced, room * 2 / 3))
@@ -68,16 +69,36 @@ impl Forge {
         };
         let tried = self.attempt(&job, settings, model, room, output).await;
         let session = job.session.clone();
-        let finish = move |forge: &Self, settings: &Settings| {
-            let done = tried
-                .and_then(|plan| plan.map_or(Ok(Vec::new()), |plan| forge.carry_out(&job, plan)));
-            done.or_else(|error| {
-                forge.fail(&job, settings, &format!("{error:#}")).map(|()| Vec::new())
-            })
-        };
-        let learned = self.blocking(settings, finish).await?;
+        let finish = move |forge: &Self, settings: &Settings| forge.finish(&job, settings, tried);
+        let news = self.blocking(settings, finish).await?.map(Box::new);
         self.follow_if_wanted();
-        Ok(Step::Tried { session, learned })
+        Ok(Step::Tried { session, news })
+    }
+
+    /// Whoever said "Remember" hears why nothing was written. Others hear only of a dead letter.
+    fn finish(
+        &self,
+        job: &Job,
+        settings: &Settings,
+        tried: Result<Option<Plan>>,
+    ) -> Result<Option<Event>> {
+        let done = tried.and_then(|plan| plan.map(|plan| self.carry_out(job, plan)).transpose());
+        let text = match done {
+            Ok(Some(pages)) if !pages.is_empty() => return Ok(Some(Event::Learned { pages })),
+            Ok(Some(_)) => "The forge found nothing new to remember, so it wrote no page.".into(),
+            Ok(None) => "Not remembered yet: the forge has reached `forge.dailyTokenLimit`.".into(),
+            Err(error) => {
+                let reason = one_line(&self.redact(&format!("{error:#}")), 600);
+                if self.fail(job, settings, &reason)? {
+                    let text = format!(
+                        "The forge has given up on some turns until `workdsh forge retry`. {reason}"
+                    );
+                    return Ok(Some(Event::Notice { text }));
+                }
+                format!("Not remembered yet, so the forge will try again. {reason}")
+            }
+        };
+        Ok(job.turns.iter().any(|turn| turn.remember).then_some(Event::Notice { text }))
     }
 
     /// The stored plan, or `None` if the batch waits for tokens.

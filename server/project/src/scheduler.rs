@@ -155,11 +155,19 @@ impl Project {
         if let Ok(Err(error)) =
             tokio::time::timeout(CAPTURE_WAIT, self.background(Self::catch_up)).await
         {
-            let event = Event::Notice {
-                text: format!("The forge cannot learn from this turn yet: {error:#}"),
-            };
-            self.publish(Record { session: session.clone(), event, seq: None, at: now() });
+            let text = format!("The forge cannot learn from this turn yet: {error:#}");
+            self.announce(session.clone(), Event::Notice { text }).await;
         }
+    }
+
+    /// Stores and shows the forge's news. It is shown without its number, since it may overtake an event of the
+    /// session's own turn, which a reader would then take for one that it has seen.
+    async fn announce(&self, session: SessionId, event: Event) {
+        let record = Record { session, event, seq: None, at: now() };
+        let Record { session, event, .. } = record.clone();
+        // `clean` may have removed the session meanwhile.
+        self.background(move |project| project.host.journal.append(&session, event)).await.ok();
+        self.publish(record);
     }
 
     fn plan(&self) -> Result<()> {
@@ -199,17 +207,8 @@ impl Project {
         }
         let model = settings.model(settings.forge.model.as_deref())?;
         let step = self.forge.step(&settings.forge, &model, forced).await?;
-        if let Step::Tried { session, learned } = &step
-            && !learned.is_empty()
-        {
-            let (session, event) = (session.clone(), Event::Learned { pages: learned.clone() });
-            let announce = move |project: &Self| {
-                // `clean` may have removed the session meanwhile.
-                let stored = project.host.journal.append(&session, event.clone());
-                project.publish(stored.unwrap_or(Record { session, event, seq: None, at: now() }));
-                Ok(())
-            };
-            self.background(announce).await?;
+        if let Step::Tried { session, news: Some(event) } = &step {
+            self.announce(session.clone(), Event::clone(event)).await;
         }
         Ok(step)
     }
