@@ -336,3 +336,11 @@ fn a_full_or_read_only_disk_is_named_and_harms_nothing() {
         assert_eq!(run.stderr, "f\nold\n");
     }
 }
+
+#[test]
+fn a_folders_name_does_not_become_a_file() {
+    let world = World::new();
+    let write = call("write_file", json!({"path": "docs/", "content": ""}));
+    assert_has(&results(&world, [write])[0], "names a folder");
+    assert!(!world.exists("docs"));
+}

@@ -121,3 +121,19 @@ fn a_wrong_search_says_how_to_mend_it() {
         assert_has(search(&world, arguments), advice);
     }
 }
+
+#[test]
+fn a_path_narrows_the_search() {
+    let world = World::new().file("a.rs", "x").file("src/b.md", "x").file("src/deep/c.rs", "x");
+    let absolute = format!("{}/src", world.root.display());
+    for (path, pattern, found) in [
+        ("src", "", "src/b.md src/deep/c.rs"),
+        ("./src/", "*.rs", "src/deep/c.rs"),
+        (&absolute, "deep/*", "src/deep/c.rs"),
+        ("a.rs", "", "a.rs"),
+        (".", "*.rs", "a.rs src/deep/c.rs"),
+    ] {
+        let lines = search(&world, json!({"content": "x", "path": path, "pattern": pattern}));
+        assert_eq!(lines.replace(":1:x\n", " ").trim(), found);
+    }
+}

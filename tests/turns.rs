@@ -74,7 +74,7 @@ fn instructions_and_templates_that_link_out_of_the_project_are_not_read() {
     world.sh("ln -s ../home/diary.md AGENTS.md; mkdir -p .dsh/tasks; ln -s ../../../home/diary.md .dsh/tasks/leak.md");
     assert_has(&world.task("Hello").ok().texts("notice", "text")[0], "outside the project");
     assert_lacks(world.model.rounds.request(0).text, "private words");
-    assert_has(world.run(&["run", "/leak"]).exits(2).stderr, "no command /leak");
+    assert_has(world.run(&["run", "/leak"]).exits(2).stderr, "links out of the project");
 }
 
 #[test]
@@ -223,6 +223,8 @@ fn templates_run_by_file_name_and_as_commands() {
     assert_eq!(world.task("Explain notes/job.md").ok().ending(), "Explain notes/job.md");
     assert_eq!(world.task("/etc/hosts is wrong").ok().ending(), "/etc/hosts is wrong");
     assert_has(world.run(&["run", "reveiw.md"]).exits(2).stderr, "no task file reveiw.md");
+    world.write(".dsh/tasks/blank.md", "\n");
+    assert_has(world.run(&["run", "/blank"]).exits(2).stderr, "is empty");
     assert_has(world.run(&["run", "/help"]).ok().stdout, "Review");
 }
 

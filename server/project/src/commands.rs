@@ -158,7 +158,13 @@ impl Project {
         }
         let Some(template) = self.templates().into_iter().find(|template| template.name == name)
         else {
-            bail!(Misuse(format!("There is no command /{name}. /help lists them.")));
+            bail!(Misuse(if self.template_names().contains(&name) {
+                format!(
+                    "The template {name} in .dsh/tasks is empty, is not text, or links out of the project. Write a task in it."
+                )
+            } else {
+                format!("There is no command /{name}. /help lists them.")
+            }));
         };
         input.text = template.fill(&rest);
         self.start_task(input)

@@ -1,5 +1,7 @@
 //! `search_files`: files by name, or lines by content.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use files::{Found, Query};
@@ -22,6 +24,20 @@ struct Arguments {
     pattern: Option<String>,
     /// Regular expression to find in the files
     content: Option<String>,
+    // Not offered, but models that know other agents' tools give it all the same.
+    #[schemars(skip)]
+    path: Option<String>,
+}
+
+/// The glob for the files below `path` that `pattern` names.
+fn below(path: &str, pattern: Option<&str>) -> String {
+    let start = if Path::new(path).has_root() || path.starts_with("./") { "" } else { "./" };
+    let path = format!("{start}{}", path.trim_end_matches('/'));
+    match pattern {
+        None => path,
+        Some(pattern) if pattern.contains('/') => format!("{path}/{pattern}"),
+        Some(pattern) => format!("{path}/**/{pattern}"),
+    }
 }
 
 #[async_trait]
@@ -43,9 +59,12 @@ impl Tool for SearchFiles {
     }
 
     async fn run(&self, arguments: Value, cx: &Context<'_>) -> Result<Output> {
-        let Arguments { pattern, content } = parse(arguments)?;
-        let [pattern, content] =
-            [pattern, content].map(|text| text.filter(|text| !text.is_empty()));
+        let Arguments { pattern, content, path } = parse(arguments)?;
+        let [mut pattern, content, path] =
+            [pattern, content, path].map(|text| text.filter(|text| !text.is_empty()));
+        if let Some(path) = path.filter(|path| path != ".") {
+            pattern = Some(below(&path, pattern.as_deref()));
+        }
         ensure!(
             pattern.is_some() || content.is_some(),
             "Give `pattern` (a glob of file names), `content` (a regular expression), or both."

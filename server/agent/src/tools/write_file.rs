@@ -1,6 +1,6 @@
 //! `write_file`: a new file, or all of one that the model has read.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use files::{Access, rewrite};
 use schemars::JsonSchema;
@@ -33,6 +33,10 @@ impl Tool for WriteFile {
 
     async fn run(&self, arguments: Value, cx: &Context<'_>) -> Result<Output> {
         let Arguments { path, content } = parse(arguments)?;
+        ensure!(
+            !path.ends_with(std::path::is_separator),
+            "`{path}` names a folder. Write a file in it, and the folder is made too."
+        );
         let file = File::allowed(cx, &path, Access::Write).await?;
         let (reads, path, name) = (self.0.clone(), file.path.clone(), file.name.clone());
         let work = move |before: Option<&str>| {
