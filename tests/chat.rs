@@ -126,6 +126,26 @@ fn a_chat_saved_with_crlf_and_a_byte_order_mark_works_the_same() {
 }
 
 #[test]
+fn a_chat_file_can_be_made_by_hand_under_any_name() {
+    let name = ".dsh/chats/my ideas.md";
+    let world = World::new().git().set("forge.enabled", json!(false)).file(name, "Any ideas?\n");
+    let world = world.script([text("None.")]);
+    let editor = Editor::plain(&world);
+    editor.open(name);
+    let session = send(&editor, name, "");
+    assert_eq!(
+        editor.holds(name, "None."),
+        format!("# Chat\n\n## You\n\nAny ideas?\n\n## WorkDSH\n\nNone.\n\n{PROMPT}\n\n")
+    );
+    assert_eq!(editor.command("chat", session)["uri"], editor.uri(name));
+    assert_eq!(world.sh("git status --porcelain"), "");
+
+    let cut = ".dsh/chats/cut.md";
+    editor.open_with(cut, "## You\n\nAn old question\n");
+    assert_has(editor.refusal("chat", json!({"send": editor.uri(cut)})), "is missing");
+}
+
+#[test]
 fn a_running_task_continues_in_a_chat() {
     let gate = Gate::default();
     let world = World::new().file("a.txt", "").script([read("a.txt"), gate.before(text("Empty."))]);

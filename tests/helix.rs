@@ -83,7 +83,7 @@ fn the_whole_story_works_in_stock_helix() {
     );
 
     // Review and undo.
-    helix.act("Review the changes");
+    screen.press(&["Space", "i", "r"]);
     assert_has(screen.shows("+    return a + b"), "+add is mended");
     screen.enter(":q");
     helix.lacks("+add is mended");

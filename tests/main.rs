@@ -13,6 +13,7 @@ mod helix;
 mod interrupts;
 mod lsp;
 mod lsp_buffers;
+mod lsp_clients;
 mod lsp_knowledge;
 mod lsp_lifetime;
 mod mcp;

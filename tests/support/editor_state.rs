@@ -19,6 +19,10 @@ pub struct Manner {
     pub claims_success: bool,
     /// Answers no request at all.
     pub frozen: bool,
+    /// Never answers this request.
+    pub ignores: Option<&'static str>,
+    /// Answers this request with null, and does nothing.
+    pub shrugs_at: Option<&'static str>,
     /// What another language server says of any buffer that holds this text.
     pub objects_to: Option<&'static str>,
 }
@@ -93,8 +97,10 @@ impl State {
     pub(super) fn handle(&mut self, message: Value) {
         if let (Some(method), false, false) =
             (message["method"].as_str(), message["id"].is_null(), self.manner.frozen)
+            && self.manner.ignores != Some(method)
         {
-            let result = self.answer(method, &message["params"]);
+            let is_known = self.manner.shrugs_at != Some(method);
+            let result = is_known.then(|| self.answer(method, &message["params"]));
             self.send(json!({"id": message["id"], "result": result}));
         }
         self.log.push(message);

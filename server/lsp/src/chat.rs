@@ -16,7 +16,7 @@ use ropey::Rope;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::buffer::{Buffer, Standing};
+use crate::buffer::{BOM, Buffer, Standing};
 use crate::link::{Edited, Link, Save};
 use crate::position::line_of;
 use crate::server::Server;
@@ -156,9 +156,7 @@ impl Writer {
                 Some(Layout { prompt, .. }) => (prompt, format!("{added}\n\n")),
                 None => (buffer.text.len_bytes(), format!("{added}\n\n{CHAT_PROMPT}\n\n")),
             };
-            let is_crlf = buffer.text.line(0).len_chars()
-                == line_of(&buffer.text, 0).map_or(0, |line| line.len_chars() + 2);
-            let added = if is_crlf { added.replace('\n', "\r\n") } else { added };
+            let added = with_line_ends_of(&buffer.text, added);
             let prompt = |text: &Rope| Layout::of(text).map(|layout| layout.prompt);
             let before = prompt(&buffer.text);
             let is_done = |text: &Rope| {
@@ -211,6 +209,24 @@ impl Writer {
             }
         }
     }
+}
+
+/// In a file that the user made by hand, all the text is the first message. This puts the prompt line above it.
+pub async fn add_prompt(link: &Link, buffer: &Buffer) -> Result<()> {
+    let text = &buffer.text;
+    if Layout::of(text).is_some() || Transcript::is_in(&text.to_string()) {
+        return Ok(());
+    }
+    let at = if text.get_char(0) == Some(BOM) { BOM.len_utf8() } else { 0 };
+    let head = with_line_ends_of(text, format!("# Chat\n\n{CHAT_PROMPT}\n"));
+    let splices = vec![Splice { range: at..at, text: head }];
+    link.edit(buffer, splices, |text| Layout::of(text).is_some()).await.map(drop)
+}
+
+fn with_line_ends_of(text: &Rope, added: String) -> String {
+    let is_crlf =
+        text.line(0).len_chars() == line_of(text, 0).map_or(0, |line| line.len_chars() + 2);
+    if is_crlf { added.replace('\n', "\r\n") } else { added }
 }
 
 /// Byte offsets in a chat buffer.

@@ -1,16 +1,19 @@
 //! The editor as the agent sees it: the owner of every open file.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use async_trait::async_trait;
 use files::{Editor, Problem, Splice, blocking, splices};
+use serde::Deserialize;
 use serde_json::json;
+use tokio::time::timeout;
 use tower_lsp_server::gen_lsp_types::{Diagnostic, DiagnosticSeverity, Message};
 
 use crate::buffer::{BOM, Buffer, Standing, without_bom};
-use crate::link::{Delete, Diagnostics, Edited, Link, Open, Save};
+use crate::link::{Delete, Diagnostics, Edited, Link, Open, REPORT_DELAY, Save};
 use crate::marks::SOURCE;
 
 /// One for each workspace, so that a turn waits only for the files that its own agent changed.
@@ -54,8 +57,11 @@ impl Editor for LspEditor {
     }
 
     async fn open(&self, path: &Path) {
-        if self.link.plugin().files {
-            self.link.ask::<Open>(json!({"uri": self.link.buffers.uri(path)})).await.ok();
+        let (link, buffers) = (&self.link, &self.link.buffers);
+        if link.plugin().files && link.ask::<Open>(json!({"uri": buffers.uri(path)})).await.is_ok()
+        {
+            // Its `didOpen` may follow the answer, and a write to disk would then go behind the new buffer.
+            timeout(REPORT_DELAY, buffers.until(|| buffers.find(path))).await.ok();
         }
     }
 
@@ -100,10 +106,15 @@ impl Editor for LspEditor {
     async fn delete(&self, path: &Path) -> Result<()> {
         let uri = self.link.buffers.uri(path);
         if self.link.plugin().files {
-            return self.link.ask::<Delete>(json!({"uri": uri})).await.map(drop);
+            self.link.ask::<Delete>(json!({"uri": uri})).await.ok();
+        } else {
+            self.link.apply(json!({"kind": "delete", "uri": uri})).await.ok();
         }
-        let answer = self.link.apply(json!({"kind": "delete", "uri": uri})).await?;
-        answer.map_err(|reason| anyhow!("The editor did not delete it: {reason}."))
+        // Not every editor can, whatever it answers. Its buffer is then marked as deleted.
+        match std::fs::remove_file(path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     async fn save(&self) -> Vec<PathBuf> {
@@ -127,7 +138,8 @@ impl Editor for LspEditor {
         };
         let answer =
             self.link.ask::<Diagnostics>(json!({"uri": buffer.uri})).await.unwrap_or_default();
-        let mut diagnostics: Vec<Diagnostic> = serde_json::from_value(answer).unwrap_or_default();
+        let list = answer.get("diagnostics").unwrap_or(&answer);
+        let mut diagnostics = Vec::<Diagnostic>::deserialize(list).unwrap_or_default();
         diagnostics
             .retain(|it| it.severity.is_none_or(|severity| severity == DiagnosticSeverity::Error));
         problems(&diagnostics)

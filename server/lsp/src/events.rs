@@ -71,15 +71,12 @@ impl Server {
     fn alert(self: &Arc<Self>, project: &Project, Record { session, event, .. }: &Record) {
         let waiting = Topic::Waiting(session.clone());
         match event {
-            Event::Approval { question: Question { title, reason, .. }, .. } => {
+            Event::Approval { question: Question { title, .. }, .. } => {
                 self.tell_plain(
                     MessageType::Warning,
                     &format!("Allow or deny with a code action: {title}"),
                 );
-                let message = format!("Allow this? {title}\n{reason}\nAnswer with a code action.");
-                let buffer = self.user().place.and_then(|(uri, _)| self.link.buffers.get(&uri));
-                let buffer = buffer.or_else(|| self.link.buffers.all().pop());
-                self.marks.set(&waiting, buffer.as_ref().map(|it| (it, self.line_in(it), message)));
+                self.mark_questions();
             }
             Event::SaveNeeded { paths } => {
                 self.tell_plain(
@@ -113,6 +110,18 @@ impl Server {
                 let server = self.clone();
                 move || server.mark_buffers_behind()
             });
+        }
+    }
+
+    /// Where the user is, so again when a file is opened or closed.
+    pub fn mark_questions(&self) {
+        for turn in &self.turns.lock().unwrap().running {
+            let Some((_, Question { title, reason, .. })) = &turn.question else { continue };
+            let message = format!("Allow this? {title}\n{reason}\nAnswer with a code action.");
+            let buffer = self.user().place.and_then(|(uri, _)| self.link.buffers.get(&uri));
+            let buffer = buffer.or_else(|| self.link.buffers.all().pop());
+            let mark = buffer.as_ref().map(|it| (it, self.line_in(it), message));
+            self.marks.set(&Topic::Waiting(turn.session.clone()), mark);
         }
     }
 

@@ -12,7 +12,9 @@ use std::time::Duration;
 use project::Host;
 use tokio::io::{AsyncRead, ReadBuf, Stdin};
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 use tower_lsp_server::LspService;
+use tower_lsp_server::jsonrpc::Request;
 
 use crate::requests::Handlers;
 use crate::server::{Dashboard, Server};
@@ -31,6 +33,7 @@ pub async fn serve(host: Arc<Host>, workspace: Option<PathBuf>, dashboard: Dashb
         .custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress)
         .finish();
     let server = service.inner().0.clone();
+    let service = service.map_request(with_usual_params);
     let gone = &server.link.gone;
     let input = Input { stdin: tokio::io::stdin(), ended: gone.clone() };
     let transport = tower_lsp_server::Server::new(input, tokio::io::stdout(), socket);
@@ -47,6 +50,17 @@ pub async fn serve(host: Arc<Host>, workspace: Option<PathBuf>, dashboard: Dashb
     gone.cancel();
     host.shutdown().await;
     std::process::exit(failed.into())
+}
+
+/// Clients differ in whether "no parameters" is `{}` or nothing, and the library takes only one of them.
+fn with_usual_params(request: Request) -> Request {
+    let bare = Request::build(request.method().to_owned());
+    match (request.method(), request.id()) {
+        ("shutdown", Some(id)) => bare.id(id.clone()).finish(),
+        ("exit", None) => bare.finish(),
+        ("initialized", None) => bare.params(serde_json::json!({})).finish(),
+        _ => request,
+    }
 }
 
 /// The transport waits for its handlers after the end of input, so this tells them to stop waiting.

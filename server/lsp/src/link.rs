@@ -25,10 +25,10 @@ use crate::buffers::Buffers;
 use crate::position::Encoding;
 
 /// An editor answers in milliseconds, unless it is suspended or stands at a prompt.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Editors report a change up to 250 ms after they made it.
-const REPORT_DELAY: Duration = Duration::from_millis(600);
+pub const REPORT_DELAY: Duration = Duration::from_millis(600);
 
 /// More than a status line shows; the rest would raise a prompt in some editors.
 const MAX_MESSAGE_BYTES: usize = 500;

@@ -1,17 +1,22 @@
 //! A turn as `$/progress`. Its token names the session.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use journal::SessionId;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 use tower_lsp_server::gen_lsp_types::{
     ProgressNotification, ProgressParams, ProgressToken, WorkDoneProgressCreateParams,
     WorkDoneProgressCreateRequest,
 };
 
 use crate::link::Link;
+
+/// The turn's answer comes after its progress, so an editor that is slow to accept the token is taken to agree.
+const ACCEPTANCE: Duration = Duration::from_millis(300);
 
 pub struct Progress {
     messages: mpsc::UnboundedSender<String>,
@@ -25,7 +30,8 @@ impl Progress {
         let token = ProgressToken::String(format!("{session}/{seq}"));
         let reporter = tokio::spawn(async move {
             let create = WorkDoneProgressCreateParams { token: token.clone() };
-            if link.ask::<WorkDoneProgressCreateRequest>(create).await.is_err() {
+            let accepted = link.ask::<WorkDoneProgressCreateRequest>(create);
+            if let Ok(Err(_)) = timeout(ACCEPTANCE, accepted).await {
                 return;
             }
             let send = |value: Value| {

@@ -11,6 +11,7 @@ use crate::{Input, Project, Submitted, Transcript};
 pub const CHAT_PROMPT: &str = "<!-- Write below, then pick the code action Send. -->";
 
 const FOLDER: &str = ".dsh/chats";
+const ID_CHARS: usize = 10;
 
 impl Project {
     pub fn chat_path(&self, session: &SessionId) -> Result<PathBuf> {
@@ -30,8 +31,10 @@ impl Project {
     pub fn chat_session(&self, path: &Path) -> Option<SessionId> {
         let name =
             path.strip_prefix(self.root().join(FOLDER)).ok()?.to_str()?.strip_suffix(".md")?;
-        let is_id = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        is_id.then(|| name.to_owned().into())
+        let is_id = name.len() == ID_CHARS && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        // The journal is shared by all projects, and a name that the user chose may be in several.
+        let of_path = || journal::digest(&path.to_string_lossy())[..ID_CHARS].to_owned();
+        Some(if is_id { name.to_owned() } else { of_path() }.into())
     }
 
     /// Writes the session's chat file from the journal, keeping an unsent message. The transcript goes on from there.
@@ -41,7 +44,7 @@ impl Project {
         self.host.journal.replay(session, 0, |record| transcript.record(&record))?;
         let earlier = files::read_text(&path).unwrap_or_default().replace("\r\n", "\n");
         let draft = earlier.rsplit_once(CHAT_PROMPT).map_or("", |(_, draft)| draft.trim());
-        files::write_atomic(&path.with_file_name(".gitignore"), b"*\n")?;
+        keep_from_git(&path)?;
         let text = format!("# Chat {session}{}\n\n{CHAT_PROMPT}\n{draft}\n", transcript.take());
         files::write_atomic(&path, text.as_bytes())?;
         Ok(transcript)
@@ -52,7 +55,12 @@ impl Project {
         if self.running().contains(&session) || self.host.journal.session(&session)?.is_some() {
             self.submit(Input { session: Some(session), ..input })
         } else {
+            keep_from_git(&self.chat_path(&session)?)?;
             self.submit(Input { new_session: Some(session), ..input })
         }
     }
+}
+
+fn keep_from_git(chat: &Path) -> Result<()> {
+    files::write_atomic(&chat.with_file_name(".gitignore"), b"*\n")
 }

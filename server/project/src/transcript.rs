@@ -28,6 +28,11 @@ pub struct Transcript {
 }
 
 impl Transcript {
+    /// Whether a text holds a conversation.
+    pub fn is_in(text: &str) -> bool {
+        text.lines().any(|line| line.strip_prefix("## ") == Some(USER))
+    }
+
     /// The text that was added since the last call.
     pub fn take(&mut self) -> String {
         printable(&std::mem::take(&mut self.added))

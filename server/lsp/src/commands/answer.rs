@@ -22,9 +22,9 @@ pub async fn answer(call: Call) -> Result<Value> {
         (answer, reason) = (word.to_lowercase(), rest.trim().to_owned());
     }
     let answer = match answer.as_str() {
-        "once" | "yes" if reason.is_empty() => Answer::Once,
+        "once" | "yes" | "allow" if reason.is_empty() => Answer::Once,
         "session" if reason.is_empty() => Answer::Session,
-        "no" => Answer::No { reason },
+        "no" | "deny" => Answer::No { reason },
         _ => bail!("The answer is \"once\", \"session\", or \"no\" with a reason if you like."),
     };
     let turns = call.server.turns.lock().unwrap();

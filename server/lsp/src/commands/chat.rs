@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use url::Url;
 
 use super::Call;
-use crate::chat::{Entry, draft};
+use crate::chat::{Entry, add_prompt, draft};
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -25,7 +25,10 @@ pub async fn chat(call: Call) -> Result<Value> {
         Some(id) => call.project.background(move |project| project.session(Some(&id))).await?.id,
         None => SessionId::random(),
     };
-    let (buffers, path) = (&call.server.link.buffers, call.project.chat_path(&session)?);
+    let buffers = &call.server.link.buffers;
+    let mut open = buffers.all().into_iter().map(|buffer| buffer.path);
+    let open = open.find(|path| call.project.chat_session(path).as_ref() == Some(&session));
+    let path = open.map_or_else(|| call.project.chat_path(&session), Ok)?;
     if buffers.find(&path).is_none() {
         let (written, result) = oneshot::channel();
         call.server.follow_chat(call.project.clone(), session.clone(), path.clone(), Some(written));
@@ -46,7 +49,8 @@ async fn send(call: Call, uri: Url) -> Result<Value> {
     let no_chat = "This is not an open chat file. The command workdsh.chat opens one.";
     let buffer = call.server.link.buffers.get(&uri).context(no_chat)?;
     let (project, session) = call.server.chat_of(&buffer.path).context(no_chat)?;
-    let text = draft(&buffer.text)?;
+    add_prompt(&call.server.link, &buffer).await?;
+    let text = draft(&call.server.link.buffers.get(&uri).context(no_chat)?.text)?;
     let chat = call.server.follow_chat(project.clone(), session.clone(), buffer.path, None);
     let (moved, has_moved) = oneshot::channel();
     chat.send(Entry::Sent(text.clone(), moved)).ok();

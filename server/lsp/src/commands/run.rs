@@ -34,6 +34,9 @@ pub async fn run(call: Call) -> Result<Value> {
     );
     // Typed text has no other way to reach a running turn.
     let session = if call.typed.is_some() { call.session() } else { call.session.clone() };
+    if let Some((uri, range)) = call.uri.as_ref().zip(range) {
+        call.server.user_is_at(uri, range.start.line);
+    }
     let focus =
         focus(&call, range).map(|focus| Focus { problems: problems(&diagnostics), ..focus });
     let input = Input { text, session: session.clone(), focus, model, ..Input::default() };

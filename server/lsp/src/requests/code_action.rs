@@ -5,7 +5,7 @@ use project::{ACTIONS, AiComment, Citation, FIX_TASK, Project, UPDATE_PAGE_TASK,
 use serde_json::{Value, json};
 use tower_lsp_server::gen_lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CodeActionTriggerKind,
-    Command, Position,
+    Command, Diagnostic, Position,
 };
 
 use crate::buffer::Buffer;
@@ -19,6 +19,7 @@ const MAX_SELECTED_LINES: u32 = 200;
 const MAX_LINE_CHARS: usize = 1000;
 
 const MAX_FIXES: usize = 3;
+const MAX_DIAGNOSTICS: usize = 10;
 
 /// Editors list quick fixes first.
 const URGENT: &str = "quickfix";
@@ -81,7 +82,8 @@ pub fn code_action(server: &Server, params: &CodeActionParams) -> Option<Vec<Cod
             let tasks =
                 ACTIONS.iter().map(|(title, task)| (title.to_string(), task.trim().to_owned()));
             for (title, task) in tasks.chain(templates.map(|command| (command.clone(), command))) {
-                menu.add(TASK, &title, "run", json!({"task": task, "uri": uri, "range": range}));
+                let argument = json!({"task": task, "uri": uri, "range": range, "diagnostics": diagnostics(params)});
+                menu.add(TASK, &title, "run", argument);
             }
         }
     }
@@ -128,10 +130,15 @@ fn questions(server: &Server, menu: &mut Menu) {
     }
 }
 
+/// Those that go with a task.
+fn diagnostics(params: &CodeActionParams) -> Vec<&Diagnostic> {
+    params.context.diagnostics.iter().take(MAX_DIAGNOSTICS).collect()
+}
+
 fn fixes(
     menu: &mut Menu,
     Buffer { uri, text, .. }: &Buffer,
-    CodeActionParams { range, context, .. }: &CodeActionParams,
+    params @ CodeActionParams { range, context, .. }: &CodeActionParams,
 ) {
     let last = range.end.line.min(range.start.line.saturating_add(MAX_SELECTED_LINES));
     let first = range.start.line.saturating_sub(NEARBY_LINES);
@@ -142,8 +149,7 @@ fn fixes(
     let selected = (range.start.line - first) as usize..=last.saturating_sub(first) as usize;
     if let Some(comment) = AiComment::find(&lines, selected) {
         let at = Position { line: first + comment.line as u32, character: 0 };
-        let argument =
-            json!({"task": comment.task(), "uri": uri, "range": {"start": at, "end": at}});
+        let argument = json!({"task": comment.task(), "uri": uri, "range": {"start": at, "end": at}, "diagnostics": diagnostics(params)});
         menu.add(URGENT, &format!("Do this: {}", comment.text), "run", argument);
     }
     let diagnostics =

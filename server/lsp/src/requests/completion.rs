@@ -16,7 +16,7 @@ pub async fn completion(
     let (project, _) = server.chat_of(&buffer.path)?;
     let (encoding, text) = (server.link.encoding(), &buffer.text);
     let cursor = encoding.index(text, params.position);
-    let start = text.byte_to_char(Layout::of(text)?.draft.start);
+    let start = text.byte_to_char(Layout::of(text).map_or(0, |layout| layout.draft.start));
     let typed = (start <= cursor).then(|| text.slice(start..cursor).to_string())?;
     let word = typed.chars().rev().take_while(|c| !c.is_whitespace()).count();
     let range = Range { start: encoding.position(text, cursor - word), end: params.position };

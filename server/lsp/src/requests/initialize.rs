@@ -1,12 +1,12 @@
 //! `initialize`, and folders that come and go later.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::json;
 use tower_lsp_server::gen_lsp_types::{
-    InitializeParams, InitializeResult, WorkspaceFolders, WorkspaceFoldersChangeEvent,
+    InitializeParams, InitializeResult, RootPath, WorkspaceFolders, WorkspaceFoldersChangeEvent,
 };
-use url::Url;
 
 use crate::buffers::file_of;
 use crate::position::Encoding;
@@ -29,13 +29,17 @@ pub fn initialize(server: &Arc<Server>, params: InitializeParams) -> InitializeR
     }
 
     #[expect(deprecated, reason = "a client with one folder may send nothing else")]
-    let folders: Vec<Url> = match params.workspace_folders_initialize_params.workspace_folders {
+    let folders: Vec<PathBuf> = match params.workspace_folders_initialize_params.workspace_folders {
         Some(WorkspaceFolders::WorkspaceFolderList(folders)) if !folders.is_empty() => {
-            folders.into_iter().map(|folder| folder.uri).collect()
+            folders.iter().filter_map(|folder| file_of(&folder.uri)).collect()
         }
-        _ => Vec::from_iter(params.root_uri),
+        _ => match (params.root_uri, params.root_path) {
+            (Some(uri), _) => Vec::from_iter(file_of(&uri)),
+            (None, Some(RootPath::String(path))) if !path.is_empty() => vec![path.into()],
+            _ => Vec::new(),
+        },
     };
-    add(server, server.folders.given.clone().into_iter().chain(folders.iter().filter_map(file_of)));
+    add(server, server.folders.given.clone().into_iter().chain(folders));
 
     let result = json!({
         "serverInfo": {"name": "workdsh", "version": env!("CARGO_PKG_VERSION")},
@@ -60,7 +64,7 @@ pub fn change_folders(server: &Server, event: WorkspaceFoldersChangeEvent) {
     add(server, event.added.iter().filter_map(|folder| file_of(&folder.uri)));
 }
 
-fn add(server: &Server, folders: impl Iterator<Item = std::path::PathBuf>) {
+fn add(server: &Server, folders: impl Iterator<Item = PathBuf>) {
     for error in folders.filter_map(|folder| server.add_folder(&folder).err()) {
         server.link.complain(&error);
     }

@@ -34,6 +34,7 @@ pub fn open(server: &Arc<Server>, TextDocumentItem { uri, version, text, .. }: T
         server.user_is_at(&buffer.uri, 0);
     }
     server.link.buffers.insert(buffer.clone());
+    server.mark_questions();
     server.mark_stale_citations();
     if let Some((project, session)) = server.chat_of(&buffer.path) {
         server.follow_chat(project, session, buffer.path, None);
@@ -88,4 +89,5 @@ pub fn close(server: &Server, uri: &Url) {
     }
     server.marks.clear(&Topic::Behind(buffer.uri.clone()));
     server.marks.clear(&Topic::Citations(buffer.uri));
+    server.mark_questions();
 }
