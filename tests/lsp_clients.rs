@@ -95,3 +95,11 @@ fn the_diagnostics_at_the_cursor_go_with_any_task() {
         assert_has(world.model.rounds.request(round).last(), "line 1: y is undefined");
     }
 }
+
+#[test]
+fn a_plugin_is_told_when_the_forge_has_run() {
+    let world = World::new();
+    let editor = Editor::plugin(&world);
+    editor.command("forge.run", json!({}));
+    editor.message("The forge is done");
+}

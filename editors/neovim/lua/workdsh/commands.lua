@@ -108,8 +108,13 @@ end
 
 ---@param action string
 local function forge(action)
-  if action ~= "" and action ~= "status" then
-    return server.execute("forge." .. action)
+  if action == "run" then
+    corner.say("The forge is running.")
+    return server.execute("forge.run")
+  elseif action == "retry" then
+    return server.execute("forge.retry", {}, function(result)
+      corner.say(("Turns queued again: %d."):format(result.turns))
+    end)
   end
   server.execute("forge.status", {}, function(status)
     local text = "Wiki pages: $wiki. Skills: $skills. Turns pending: $pending, failed: $deadLetter."

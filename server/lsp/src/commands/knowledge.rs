@@ -81,10 +81,14 @@ pub async fn run(call: Call) -> Result<Value> {
                     .server
                     .link
                     .tell(MessageType::Warning, &format!("The forge failed: {error}")),
-                None => call.tell(&format!(
-                    "The forge is done. Pages: {}. Skills: {}.",
-                    status.wiki, status.skills
-                )),
+                // A plugin has no other way to learn of the end.
+                None => call.server.link.tell(
+                    MessageType::Info,
+                    &format!(
+                        "The forge is done. Pages: {}. Skills: {}.",
+                        status.wiki, status.skills
+                    ),
+                ),
             },
             Err(error) => call.server.link.complain(&error),
         }
