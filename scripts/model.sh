@@ -53,17 +53,11 @@ model_with_tools() {
 
 # A server of our own, on a port of its own, so that the user's Ollama and its models stay as they are.
 start_small_model() {
-  local log=$1/ollama.log
   [ -e "$SMALL_MODEL_FOLDER/ready" ] || confirm_download
   install_ollama
   export OLLAMA_HOST=127.0.0.1:$((20000 + RANDOM % 10000)) OLLAMA_MODELS=$SMALL_MODEL_FOLDER/models OLLAMA_NO_CLOUD=1
-  serve_ollama "$log"
-  [ ! -e "$SMALL_MODEL_FOLDER/ready" ] || return 0
-  import_small_model
-  # Ollama deletes what the import left over when it starts.
-  stop_model
-  serve_ollama "$log"
-  touch "$SMALL_MODEL_FOLDER/ready"
+  serve_ollama "$1/ollama.log"
+  [ -e "$SMALL_MODEL_FOLDER/ready" ] || import_small_model
 }
 
 confirm_download() {
@@ -120,4 +114,9 @@ import_small_model() {
   ollama create "$SMALL_MODEL" --quantize q4_K_M --file "$SMALL_MODEL_FOLDER/Modelfile" 2>"$weights/log" ||
     fail "The import failed: $(tail -n 1 "$weights/log")"
   rm -r "$weights"
+  # Ollama keeps two more copies of the weights, which no manifest names.
+  for file in "$OLLAMA_MODELS"/blobs/sha256-*; do
+    grep -rq "${file##*-}" "$OLLAMA_MODELS/manifests" || rm "$file"
+  done
+  touch "$SMALL_MODEL_FOLDER/ready"
 }
