@@ -284,3 +284,13 @@ fn the_mark_of_a_hidden_key_is_never_written() {
     }
     assert!(!world.exists("b"));
 }
+
+#[test]
+fn a_made_up_folder_gets_the_real_path_and_no_question() {
+    let made_up = "/home/nobody/made/up/calc.py";
+    let world = World::new().fixture("calculator");
+    let world = world.script([read(made_up), edit(made_up, "-", "+"), text("I see.")]);
+    for result in world.task("Go").ok().results() {
+        assert_has(result, "Similar names: calc.py");
+    }
+}

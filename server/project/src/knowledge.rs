@@ -151,7 +151,7 @@ fn marks(kind: PageKind, stale: bool) -> String {
         .collect()
 }
 
-/// Search the project's wiki and skills.
+/// Search the wiki and skills: notes from earlier sessions.
 #[derive(Deserialize, JsonSchema)]
 struct Search {
     query: String,

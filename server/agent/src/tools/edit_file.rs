@@ -21,7 +21,9 @@ struct Arguments {
     /// Relative file name, such as notes.txt
     #[serde(alias = "file_path")]
     path: String,
+    /// Text to replace
     old_string: String,
+    /// Replacement text
     new_string: String,
     replace_all: Option<bool>,
 }
@@ -47,7 +49,7 @@ impl Tool for EditFile {
             old_string != new_string,
             "`old_string` and `new_string` are the same. Put the changed text in `new_string`."
         );
-        let file = File::allowed(cx, &path, Access::Write).await?;
+        let file = File::existing(cx, &path, Access::Write).await?;
         let (old, name) = (old_string.clone(), file.name.clone());
         let work = move |before: Option<&str>| {
             let text = before.ok_or(NoPlace(None))?;

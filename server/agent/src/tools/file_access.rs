@@ -36,6 +36,32 @@ pub struct File {
 impl File {
     /// Asks the user first where the path is guarded.
     pub async fn allowed(cx: &Context<'_>, typed: &str, access: Access) -> Result<Self> {
+        let (file, guard) = Self::resolve(cx, typed, access).await?;
+        file.ask(cx, access, guard).await
+    }
+
+    /// The same for a file that must exist. Models make up folders, which is no reason to stop for the user.
+    pub async fn existing(cx: &Context<'_>, typed: &str, access: Access) -> Result<Self> {
+        let (file, guard) = Self::resolve(cx, typed, access).await?;
+        let is_made_up = file.path.parent().is_some_and(|folder| !folder.exists());
+        if matches!(guard, Some(Guard::Outside)) && is_made_up {
+            return Err(file.missing(cx).await);
+        }
+        file.ask(cx, access, guard).await
+    }
+
+    async fn ask(self, cx: &Context<'_>, access: Access, guard: Option<Guard>) -> Result<Self> {
+        if let Some(guard) = guard {
+            cx.ask(question(&self.name, access, guard)).await?;
+        }
+        Ok(self)
+    }
+
+    async fn resolve(
+        cx: &Context<'_>,
+        typed: &str,
+        access: Access,
+    ) -> Result<(Self, Option<Guard>)> {
         ensure!(
             !typed.trim().is_empty()
                 && typed.len() <= MAX_PATH_BYTES
@@ -45,10 +71,8 @@ impl File {
         let (workspace, typed) = (cx.session.workspace.clone(), typed.to_owned());
         let (path, guard) = blocking(move || workspace.resolve(&typed, access)).await;
         let name = cx.session.workspace.relative(&path);
-        if let Some(guard) = guard {
-            cx.ask(question(&name, access, guard)).await?;
-        }
-        Ok(Self { path, name, secret: matches!(guard, Some(Guard::Secret | Guard::Settings)) })
+        let secret = matches!(guard, Some(Guard::Secret | Guard::Settings));
+        Ok((Self { path, name, secret }, guard))
     }
 
     /// The error for a file that doesn't exist, with files that may have been meant.
@@ -58,7 +82,10 @@ impl File {
         let similar = blocking(move || workspace.complete(&stem, 5)).await.join(", ");
         match similar.as_str() {
             "" => anyhow!("`{}` does not exist. Find the file with search_files.", self.name),
-            _ => anyhow!("`{}` does not exist. Similar names: {similar}", self.name),
+            _ => anyhow!(
+                "`{}` does not exist. Call again with the right path. Similar names: {similar}",
+                self.name
+            ),
         }
     }
 

@@ -49,7 +49,7 @@ impl Tool for ReadFile {
 
     async fn run(&self, arguments: Value, cx: &Context<'_>) -> Result<Output> {
         let arguments: Arguments = parse(arguments)?;
-        let file = File::allowed(cx, &arguments.path, Access::Read).await?;
+        let file = File::existing(cx, &arguments.path, Access::Read).await?;
         ensure!(
             !file.path.is_dir(),
             "`{0}` is a folder. To list it, call search_files with the pattern `{0}`.",

@@ -18,6 +18,7 @@ struct Arguments {
     /// Relative file name, such as notes.txt
     #[serde(alias = "file_path")]
     path: String,
+    /// Text to write
     content: String,
 }
 
