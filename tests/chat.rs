@@ -207,3 +207,19 @@ fn a_hundred_thousand_fragments_arrive_whole_in_few_appends() {
     assert!(edits.len() < 2000, "{}", edits.len());
     assert!(json!(edits).to_string().len() < words.concat().len() * 2);
 }
+
+#[test]
+fn send_fails_and_keeps_the_message_if_the_editor_keeps_refusing_edits() {
+    for manner in [
+        Manner { refuses: true, ..Manner::default() },
+        Manner { types_before: vec!["!"; 200], ..Manner::default() },
+    ] {
+        let world = World::new();
+        let (editor, chat) = chatting(&world, ());
+        editor.append(&chat, "Hello");
+        editor.state().manner = manner;
+        assert_has(editor.refusal("chat", json!({"send": chat})), "not sent");
+        assert_has(editor.text(&chat), "Hello");
+        assert_eq!(world.model.rounds.count(), 0);
+    }
+}

@@ -93,9 +93,12 @@ fn the_whole_story_works_in_stock_helix() {
     assert_eq!(world.read("NOTES.md"), "add is broken\n");
 
     // A task in the user's own words, cancelled and resumed.
-    screen.press(&["Space", "i", "t"]);
+    screen.press(&["g", "g", "j", "x", "x", "Space", "i", "t"]);
     screen.enter("Think it over");
-    assert_eq!(world.model.rounds.request(7).last(), "Think it over");
+    assert_eq!(
+        world.model.rounds.request(7).last(),
+        "Think it over\n\nFile: calc.py\nSelected lines 2-3:\n```\ndef add(a, b):\n    return a - b\n```"
+    );
     screen.shows("Thinking");
     helix.command("cancel");
     screen.shows("WorkDSH: Cancelled");

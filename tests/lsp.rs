@@ -120,10 +120,17 @@ fn a_turn_is_steered_cancelled_and_resumed() {
         calculator().script([gate.before(read("calc.py")), hang(), hang(), text("Finished.")]);
     let editor = editing(&world, "calc.py");
     let session = editor.command("run", "Look around");
-    world.model.rounds.request(0);
+    assert_eq!(world.model.rounds.request(0).last(), "Look around\n\nFile: calc.py");
     assert_eq!(editor.command("run", "And be brief"), session);
+    let (uri, range) = (editor.uri("calc.py"), range(0, 0, 0, 7));
+    editor.command(
+        "run",
+        json!({"task": "Here", "session": session["session"], "uri": uri, "range": range}),
+    );
     gate.open();
-    assert_has(world.model.rounds.request(1).last(), "And be brief");
+    let steered = world.model.rounds.request(1);
+    assert_has(json!(steered.messages()).to_string(), "And be brief");
+    assert_has(steered.last(), "Here\n\nFile: calc.py\nSelected lines 1-1:\n```\ndef add\n```");
 
     editor.act("calc.py", "Stop");
     assert_eq!(editor.act("calc.py", "Resume"), session);

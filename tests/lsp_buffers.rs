@@ -252,3 +252,28 @@ fn a_huge_file_and_a_huge_line_get_a_small_edit_and_a_small_excerpt() {
         assert!(world.model.rounds.request(0).last().len() < 5000);
     }
 }
+
+#[test]
+fn a_command_does_not_run_once_the_edit_that_it_waits_for_is_discarded() {
+    for discard in [Editor::close, Editor::reload] {
+        let (world, editor) = opened("one\n");
+        world.model.rounds.push([edit("a.txt", "one", "two"), command("touch ran"), text("Done.")]);
+        editor.command("run", "Go");
+        editor.message("Save to continue: a.txt");
+        discard(&editor, "a.txt");
+        assert_has(world.model.rounds.request(2).last(), "discarded your unsaved edits to a.txt");
+        assert!(!world.exists("ran"));
+    }
+}
+
+#[test]
+fn the_model_hears_of_a_discarded_edit_before_it_calls_the_task_done() {
+    let ((world, editor), gate) = (opened("one\n"), Gate::default());
+    world.model.rounds.push([edit("a.txt", "one", "two"), gate.before(text("Done.")), text("Oh.")]);
+    editor.command("run", "Go");
+    world.model.rounds.request(1);
+    editor.close("a.txt");
+    editor.sync();
+    gate.open();
+    assert_has(world.model.rounds.request(2).last(), "discarded your unsaved edits to a.txt");
+}

@@ -155,3 +155,14 @@ fn the_published_schema_is_the_current_one() {
     let current = World::new().run(&["schema"]).ok().json();
     assert!(current == published, "run `workdsh schema > docs/settings.schema.json`");
 }
+
+#[test]
+fn an_unset_variable_does_not_matter_in_a_model_that_the_project_replaces() {
+    let world = World::new().script([text("Done.")]);
+    let working: Value = serde_json::from_str(&world.read(world.config())).unwrap();
+    let world = world.set("model.apiKey", json!("${NOPE}"));
+    world.write(".dsh/config.json", json!({"model": working["model"]}).to_string());
+    assert_has(world.task("Go").exits(2).stderr, "NOPE");
+    world.run(&["trust"]).ok();
+    world.task("Go").ok();
+}

@@ -81,7 +81,7 @@ fn helix_gains_the_server_everywhere_and_loses_nothing() {
     terminal.enter(":echo is %{language} here");
     terminal.shows("is c here");
     terminal.write(" it");
-    terminal.shows(":lsp-workspace-command workdsh.run \"\"");
+    terminal.shows("%{selection_line_end}]} \"\"");
 
     assert_eq!(world.run(&["setup", "helix"]).ok().stdout, "Helix is already set up.\n");
     assert_eq!(helix_files(&world), installed);

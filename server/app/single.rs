@@ -16,7 +16,7 @@ use crate::terminal::{Modes, Replies, Screen};
 use crate::{INTERRUPTED, STOPPED, output, piped};
 
 /// How long a finished task waits for the forge. What is not done by then is done the next time.
-const FORGE_WAIT: Duration = Duration::from_secs(60);
+const FORGE_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Single {

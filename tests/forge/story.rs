@@ -160,6 +160,20 @@ fn old_turns_do_not_bring_back_what_was_forgotten_but_new_ones_may() {
 }
 
 #[test]
+fn old_turns_of_a_forgotten_pages_session_do_not_bring_it_back_under_another_name() {
+    let world = world();
+    world.learn("true", wiki("release", "Old."));
+    world.run(&["run", "More on that", "--continue"]).ok();
+    world.run(&["forge", "forget", "release"]).ok();
+    world.distil([verdict(wiki("shipping", "Old."))]).ok();
+    assert_eq!((world.queue(), world.found("shipping")), ("completed 2".into(), vec![]));
+
+    world.run(&["run", "Something new", "--continue"]).ok();
+    world.distil([verdict(wiki("shipping", "New."))]).ok();
+    assert_eq!(world.found("shipping"), ["shipping"]);
+}
+
+#[test]
 fn slash_commands_search_and_operate_the_forge() {
     let world = world();
     world.task("Fix the login").ok();

@@ -101,6 +101,8 @@ fn a_promotion_needs_one_command_to_succeed_in_two_sessions() {
         ("sh check.sh", "sh check.sh fail", false),
         ("sh check.sh", "true", false),
         ("sh check.sh", "sh check.sh fail || true", false),
+        ("sh check.sh fail || true", "sh check.sh fail || true", false),
+        ("sh check.sh fail | tail", "sh check.sh fail | tail", false),
         ("ls", "ls", false),
     ];
     for (first, second, promoted) in cases {

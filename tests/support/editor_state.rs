@@ -17,6 +17,8 @@ pub struct Manner {
     pub types_after: Option<&'static str>,
     /// Says that it applied a stale edit, as Neovim does.
     pub claims_success: bool,
+    /// Refuses every edit, as for a read-only buffer.
+    pub refuses: bool,
     /// Answers no request at all.
     pub frozen: bool,
     /// Never answers this request.
@@ -140,6 +142,9 @@ impl State {
     }
 
     fn edit(&mut self, change: &Value) -> bool {
+        if self.manner.refuses {
+            return false;
+        }
         if change["kind"] == "delete" {
             return std::fs::remove_file(path(change["uri"].as_str().unwrap())).is_ok();
         }

@@ -30,7 +30,8 @@ pub struct Control {
 
 #[derive(Default)]
 struct Inbox {
-    messages: Vec<String>,
+    /// Each with what the editor showed.
+    messages: Vec<(String, String)>,
     closed: bool,
 }
 
@@ -55,10 +56,10 @@ impl Control {
     }
 
     /// Hands the turn a message for its next round. `false` if there will be none.
-    pub fn steer(&self, text: &str) -> bool {
+    pub fn steer(&self, text: &str, context: &str) -> bool {
         let mut inbox = self.inbox.lock().unwrap();
         if !inbox.closed {
-            inbox.messages.push(text.to_owned());
+            inbox.messages.push((text.to_owned(), context.to_owned()));
         }
         !inbox.closed
     }
@@ -83,7 +84,7 @@ impl Control {
         inbox.closed
     }
 
-    pub(crate) fn take_messages(&self) -> Vec<String> {
+    pub(crate) fn take_messages(&self) -> Vec<(String, String)> {
         std::mem::take(&mut self.inbox.lock().unwrap().messages)
     }
 

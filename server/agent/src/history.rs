@@ -61,12 +61,13 @@ impl History {
                 self.origins.insert(0, 0);
             }
             Event::TurnStarted { task, context, resumed: false, .. } => {
-                let text =
-                    if context.is_empty() { task.clone() } else { format!("{task}\n\n{context}") };
+                let text = with_context(&task, &context);
                 self.unfinished = Some(task);
                 self.request(Request { seq, text, is_task: true });
             }
-            Event::Steered { text } => self.request(Request { seq, text, is_task: false }),
+            Event::Steered { text, context } => {
+                self.request(Request { seq, text: with_context(&text, &context), is_task: false })
+            }
             Event::Nudged { text } => self.push(seq, Message::User(text)),
             Event::Undone { paths, .. } if !paths.is_empty() => {
                 self.close_open_calls(seq);
@@ -150,4 +151,8 @@ impl History {
         self.messages.push(message);
         self.origins.push(seq);
     }
+}
+
+fn with_context(text: &str, context: &str) -> String {
+    if context.is_empty() { text.to_owned() } else { format!("{text}\n\n{context}") }
 }

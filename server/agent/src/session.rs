@@ -74,6 +74,23 @@ impl Session {
         self.keys.iter().fold(text.to_owned(), |text, key| text.replace(key, HIDDEN_KEY))
     }
 
+    /// Tells the model, once, of edits that the user threw away before they were saved.
+    pub(crate) fn discarded_edits(&self) -> Option<String> {
+        let paths = self.workspace.editor().take_discarded();
+        let paths: Vec<_> = paths.iter().map(|path| self.workspace.relative(path)).collect();
+        (!paths.is_empty()).then(|| {
+            format!(
+                "The user discarded your unsaved edits to {}. Read again before you rely on them, and do not redo them unasked.",
+                paths.join(", ")
+            )
+        })
+    }
+
+    /// A program must not run on other files than the model believes it does.
+    pub(crate) fn ensure_edits_kept(&self) -> Result<()> {
+        self.discarded_edits().map_or(Ok(()), |news| bail!("Not run. {news}"))
+    }
+
     pub(crate) async fn ask(&self, call: &str, question: Question) -> Result<()> {
         // Calls that run side by side ask one after another, so that one yes can cover the rest.
         let _only_question = self.control.floor.lock().await;

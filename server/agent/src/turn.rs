@@ -98,6 +98,9 @@ impl<'a> Turn<'a> {
                 self.run_calls().await?;
                 nudged = false;
             }
+            if let Some(text) = self.session.discarded_edits() {
+                self.record(Event::Nudged { text })?;
+            }
             self.take_steering()?;
             if let Some(reply) = self.history.final_reply() {
                 match Nudge::needed(reply, &self.specs) {
@@ -137,9 +140,10 @@ impl<'a> Turn<'a> {
     }
 
     fn take_steering(&mut self) -> Result<()> {
-        for text in self.session.control.take_messages() {
+        for (text, context) in self.session.control.take_messages() {
             self.repeats.forget();
-            self.record(Event::Steered { text })?;
+            let context = files::clip_middle(&context, result_budget(self.window)).into_owned();
+            self.record(Event::Steered { text, context })?;
         }
         Ok(())
     }

@@ -60,7 +60,7 @@ impl Transcript {
                     _ => {}
                 }
             }
-            Event::Steered { text } if replays => self.message(text),
+            Event::Steered { text, .. } if replays => self.message(text),
             Event::Text { text } if streams => self.fragment(text, false),
             Event::Reasoning { text } if streams => self.fragment(text, true),
             Event::Reply(_) if streams => self.end_stream(),

@@ -40,6 +40,11 @@ pub trait Editor: Send + Sync {
     /// Waits until `save` would return nothing.
     async fn saved(&self) {}
 
+    /// The files whose buffers were closed or reverted with unsaved changes of `replace`, since the last call.
+    fn take_discarded(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// The errors that other language servers report in the file once they have seen its latest text.
     async fn errors(&self, _path: &Path) -> Vec<Problem> {
         Vec::new()

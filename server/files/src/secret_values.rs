@@ -88,7 +88,8 @@ pub(crate) struct Needle {
     pub shown: usize,
 }
 
-pub(crate) fn needles(kind: Kind, text: &str) -> Vec<Needle> {
+/// `project` is the name of the project's folder, which is no secret unless it serves as one.
+pub(crate) fn needles(kind: Kind, text: &str, project: &str) -> Vec<Needle> {
     if kind == Kind::Key && text.contains("-----BEGIN") && !text.contains("PRIVATE KEY") {
         return Vec::new();
     }
@@ -111,7 +112,7 @@ pub(crate) fn needles(kind: Kind, text: &str) -> Vec<Needle> {
         for (name, value) in pairs {
             let name = name.to_ascii_lowercase();
             let telling = TELLING_WORDS.iter().any(|word| name.contains(word));
-            if kind == Kind::Settings && !telling {
+            if !telling && (kind == Kind::Settings || value.eq_ignore_ascii_case(project)) {
                 continue;
             }
             if is_secret(&name, value) {
@@ -210,8 +211,10 @@ mod tests {
     #[track_caller]
     fn check(name: &str, file: &str, text: &str, expected: &str) {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join(name), file).unwrap();
-        let workspace = Workspace::new(canonical(folder.path()), Arc::new(NoEditor), Vec::new());
+        let root = canonical(folder.path()).join("storefront-api");
+        std::fs::create_dir(&root).unwrap();
+        std::fs::write(root.join(name), file).unwrap();
+        let workspace = Workspace::new(root, Arc::new(NoEditor), Vec::new());
         assert_eq!(workspace.mask(text).replace(MASK, "*"), expected, "{name}: {file}");
     }
 
@@ -250,6 +253,13 @@ mod tests {
         check(".env", &format!("KEY=\"{}\"", key.replace('\n', "\\n")), key, hidden);
         let certificate = key.replace("PRIVATE KEY", "CERTIFICATE");
         check("ca.pem", &certificate, &certificate, &certificate);
+    }
+
+    #[test]
+    fn the_projects_name_stays_unless_it_is_a_password() {
+        check(".env", "APP_NAME=storefront-api", "storefront-api", "storefront-api");
+        check(".env", "APP_NAME=storefront-api-7f3a", "storefront-api-7f3a", "*");
+        check(".env", "DB_PASSWORD=storefront-api", "storefront-api", "*");
     }
 
     #[test]

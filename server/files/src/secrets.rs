@@ -69,10 +69,11 @@ impl Secrets {
             self.list(root, true, &mut VecDeque::new());
         }
         let known = self.needles.len();
+        let project = root.file_name().unwrap_or_default().to_string_lossy();
         for (path, (kind, seen)) in &mut self.files {
             let now = stamp(path);
             if now != *seen && now.is_some_and(|(size, _)| size <= MAX_SECRETS_FILE_BYTES) {
-                self.needles.extend(needles(*kind, &read_text(path).unwrap_or_default()));
+                self.needles.extend(needles(*kind, &read_text(path).unwrap_or_default(), &project));
                 *seen = now;
             }
         }

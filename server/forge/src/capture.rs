@@ -108,12 +108,10 @@ impl Forge {
         };
         // A value may stand bare before the line that shows it to be a secret.
         replay(&mut |event, _| match event {
-            Event::TurnStarted { task, context, .. } => {
+            Event::TurnStarted { task, context, .. } | Event::Steered { text: task, context } => {
                 self.redactor.learn(&format!("{task}\n{context}"))
             }
-            Event::Steered { text }
-            | Event::TurnEnded { text, .. }
-            | Event::ToolFinished { output: text, .. } => {
+            Event::TurnEnded { text, .. } | Event::ToolFinished { output: text, .. } => {
                 self.redactor.learn(&text);
             }
             Event::ToolStarted { arguments, .. } => {
@@ -133,7 +131,7 @@ impl Forge {
             clip_middle(self.redact(text).trim(), settings.tool_preview_chars).into_owned()
         };
         replay(&mut |event, at| match event {
-            Event::TurnStarted { task: text, resumed: false, .. } | Event::Steered { text } => {
+            Event::TurnStarted { task: text, resumed: false, .. } | Event::Steered { text, .. } => {
                 let opening = clip(text.trim_start(), 20).to_lowercase();
                 turn.remember |= REMEMBER.iter().any(|word| opening.starts_with(word));
                 turn.user = format!("{}\n\n{}", turn.user, self.redact(&text)).trim().to_owned();

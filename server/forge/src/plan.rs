@@ -82,14 +82,15 @@ impl Forge {
 
     fn enact(&self, db: &Connection, job: &Job, decision: &mut Decision) -> Result<()> {
         let mut forgotten = db.prepare(
-            "SELECT 1 FROM forgotten WHERE (page = ? OR title = ? COLLATE NOCASE) AND at >= ?",
+            "SELECT 1 FROM forgotten WHERE (page = ?1 OR title = ?2 COLLATE NOCASE) AND at >= ?3
+             UNION ALL SELECT 1 FROM forgotten_sources WHERE session = ?4 AND at >= ?3",
         )?;
         for mut write in std::mem::take(&mut decision.writes) {
             let PageRef { id, title, path, kind, .. } = &write.page;
-            if forgotten.exists(params![id, title, decision.newest])? {
+            if forgotten.exists(params![id, title, decision.newest, job.session.as_str()])? {
                 decision.action = Action::Discard;
                 decision.notes.push(format!(
-                    "`{id}` was forgotten after these turns, so it was not written again."
+                    "`{id}` was not written: it, or a page from this session, was forgotten after these turns."
                 ));
                 return Ok(());
             }
@@ -133,6 +134,10 @@ impl Forge {
             )?;
             db.execute("DELETE FROM proofs WHERE page = ?", [page.name()])?;
             for page in pointer.iter().chain([&page]) {
+                for session in &page.sessions {
+                    let sql = "INSERT OR REPLACE INTO forgotten_sources VALUES (?, ?)";
+                    db.execute(sql, params![session.as_str(), now()])?;
+                }
                 let file = self.root().join(&page.path);
                 fs::remove_file(&file)?;
                 // A skill's folder stays if it holds more.

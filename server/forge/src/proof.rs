@@ -22,9 +22,11 @@ const LOOKING: [&str; 16] = [
 
 /// What a command line's success shows to have succeeded: each program, with its subcommand or script.
 pub fn signatures(line: &str) -> Vec<String> {
-    // After `;`, `|` or `||` the exit status no longer speaks for what came before.
-    if line.trim().contains([';', '|', '\n']) {
-        return vec![crate::page::one_line(line, 300)];
+    // After `;`, `|`, `||` or `&` the exit status no longer speaks for what came before.
+    let rest =
+        ["&&", ">&", "&>"].iter().fold(line.trim().to_owned(), |rest, it| rest.replace(it, ""));
+    if rest.contains([';', '|', '&', '\n']) {
+        return Vec::new();
     }
     let signature = |command: &str| {
         let mut words = command.split_whitespace().skip_while(|word| word.contains('='));
@@ -53,7 +55,10 @@ fn a_command_is_known_by_its_program_and_subcommand() {
         ("cd web && CI=1 npm run build -- --fast", &["cd web", "npm build"][..]),
         ("./release.sh minor", &["release.sh"]),
         ("python3 -m pytest tests/a.py", &["python3 pytest"]),
-        ("cargo test || true", &["cargo test || true"]),
+        ("cargo test 2>&1", &["cargo test"]),
+        ("cargo test || true", &[]),
+        ("cargo test; echo $?", &[]),
+        ("cargo test &", &[]),
     ] {
         assert_eq!(signatures(line), expected);
     }

@@ -36,6 +36,8 @@ CREATE TABLE spending (day TEXT PRIMARY KEY, tokens INTEGER NOT NULL) WITHOUT RO
 CREATE TABLE proofs (page TEXT, session TEXT, command TEXT, PRIMARY KEY (page, session, command)) WITHOUT ROWID;
 
 CREATE TABLE forgotten (page TEXT PRIMARY KEY, title TEXT NOT NULL, at INTEGER NOT NULL) WITHOUT ROWID;
+-- The sessions that forgotten pages came from. Their older turns could bring a page back under any name.
+CREATE TABLE forgotten_sources (session TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
 
 -- The index, which is derived from the Markdown files.
 CREATE TABLE pages (

@@ -70,8 +70,11 @@ pub enum Event {
     /// The user wrote during a turn.
     Steered {
         text: String,
+        /// What the editor showed.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        context: String,
     },
-    /// The loop told the model to make the call that it had only described.
+    /// The loop told the model something: to make the call that it had only described, or that an edit was discarded.
     Nudged {
         text: String,
     },

@@ -99,6 +99,11 @@ impl Buffer {
         }
     }
 
+    /// Whether it holds what was last read or saved.
+    pub fn is_unchanged(&self) -> bool {
+        self.file.as_ref().is_some_and(|file| self.text == file.base)
+    }
+
     /// Whether the file was newer when it was last looked at.
     pub fn is_behind(&self) -> bool {
         self.file.as_ref().is_some_and(|file| file.newer.is_some())

@@ -1,18 +1,20 @@
 //! The mirror of the editor's open buffers.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use tokio::sync::Notify;
 use url::Url;
 
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Standing};
 
 #[derive(Default)]
 pub struct Buffers {
     open: Mutex<HashMap<Url, Buffer>>,
     changes: Notify,
+    /// For each workspace, the files in which the user has thrown away its agent's edits.
+    discarded: Mutex<HashMap<PathBuf, BTreeSet<PathBuf>>>,
 }
 
 impl Buffers {
@@ -22,9 +24,25 @@ impl Buffers {
     }
 
     pub fn remove(&self, uri: &Url) -> Option<Buffer> {
+        self.look(uri, |buffer| {
+            if buffer.edited_by.is_some() && buffer.standing() != Standing::Saved {
+                self.discard_edits(buffer);
+            }
+        });
         let removed = self.open.lock().unwrap().remove(&key(uri));
         self.changes.notify_waiters();
         removed
+    }
+
+    /// Notes that the agent's edits in this buffer will never reach the disk.
+    pub fn discard_edits(&self, buffer: &mut Buffer) {
+        if let Some(root) = buffer.edited_by.take() {
+            self.discarded.lock().unwrap().entry(root).or_default().insert(buffer.path.clone());
+        }
+    }
+
+    pub fn take_discarded(&self, root: &Path) -> Vec<PathBuf> {
+        self.discarded.lock().unwrap().remove(root).into_iter().flatten().collect()
     }
 
     pub fn get(&self, uri: &Url) -> Option<Buffer> {

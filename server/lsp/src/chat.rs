@@ -17,12 +17,16 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::buffer::{BOM, Buffer, Standing};
-use crate::link::{Edited, Link, Save};
+use crate::link::{Edited, Link, Refusal, Save};
 use crate::position::line_of;
 use crate::server::Server;
 
 /// Between two edits. It reads as smooth, and leaves the editor time to highlight.
 const PACE: Duration = Duration::from_millis(40);
+
+/// How often an edit may miss the buffer, as it does when it meets a keystroke.
+const MAX_TRIES: usize = 100;
+const NOT_TAKEN: &str = "The editor keeps refusing edits.";
 
 pub type Chat = mpsc::UnboundedSender<Entry>;
 
@@ -149,7 +153,7 @@ impl Writer {
         if added.is_empty() {
             return Ok(());
         }
-        loop {
+        for _ in 0..MAX_TRIES {
             let buffer = self.buffer()?;
             let (at, added) = match Layout::of(&buffer.text) {
                 Some(Layout { end: Some(end), .. }) => (end, added.clone()),
@@ -169,6 +173,7 @@ impl Writer {
                 .await;
             let edited = match edited {
                 Ok(edited) => edited,
+                Err(error) if error.is::<Refusal>() => return Err(error),
                 Err(_) => Edited::Perhaps(self.next_text(&buffer).await?),
             };
             match edited {
@@ -182,6 +187,7 @@ impl Writer {
                 Edited::Perhaps(_) | Edited::Refused => {}
             }
         }
+        bail!(NOT_TAKEN)
     }
 
     /// An editor that was suspended makes the last edit when it wakes, and the chat goes on from there.
@@ -198,7 +204,7 @@ impl Writer {
             let at = start + rest.len() - rest.trim_start().len();
             rest.trim_start().starts_with(draft).then(|| at..at + draft.len())
         };
-        loop {
+        for _ in 0..MAX_TRIES {
             let buffer = self.buffer()?;
             let Some(range) = find(&buffer.text) else { return Ok(()) };
             let splices = vec![Splice { range, text: String::new() }];
@@ -208,6 +214,7 @@ impl Writer {
                 return Ok(());
             }
         }
+        bail!(NOT_TAKEN)
     }
 }
 

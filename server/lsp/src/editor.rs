@@ -93,7 +93,13 @@ impl Editor for LspEditor {
             text.get_byte_slice(mark..).is_some_and(is_after)
         };
         let unsure = |error| anyhow!("{error:#} Read the file to see if it changed.");
-        Ok(match self.link.edit(&buffer, changes, is_done).await.map_err(unsure)? {
+        let edited = self.link.edit(&buffer, changes, is_done).await.map_err(unsure)?;
+        self.link.buffers.look(&buffer.uri, |buffer| {
+            if buffer.is_unchanged() {
+                buffer.edited_by = None;
+            }
+        });
+        Ok(match edited {
             Edited::Exactly => true,
             Edited::Refused => false,
             Edited::Perhaps(now) => {
@@ -105,6 +111,7 @@ impl Editor for LspEditor {
 
     async fn delete(&self, path: &Path) -> Result<()> {
         let uri = self.link.buffers.uri(path);
+        self.link.buffers.look(&uri, |buffer| buffer.edited_by = None);
         if self.link.plugin().files {
             self.link.ask::<Delete>(json!({"uri": uri})).await.ok();
         } else {
@@ -130,6 +137,10 @@ impl Editor for LspEditor {
 
     async fn saved(&self) {
         self.link.buffers.until(|| self.pending().is_empty().then_some(())).await;
+    }
+
+    fn take_discarded(&self) -> Vec<PathBuf> {
+        self.link.buffers.take_discarded(&self.root)
     }
 
     async fn errors(&self, path: &Path) -> Vec<Problem> {

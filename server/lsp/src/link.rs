@@ -235,7 +235,7 @@ impl Link {
         let moved = self.buffers.moved_on(buffer);
         if let Err(reason) = answer {
             if timeout(REPORT_DELAY * 3, moved).await.is_err() {
-                bail!("The editor refused the edit: {reason}.");
+                bail!(Refusal(reason.to_string()));
             }
             return Ok(Edited::Refused);
         }
@@ -248,3 +248,8 @@ impl Link {
         })
     }
 }
+
+/// The editor said no to an edit although its buffer had not changed, so trying again is of no use.
+#[derive(Debug, thiserror::Error)]
+#[error("The editor refused the edit: {0}.")]
+pub struct Refusal(String);

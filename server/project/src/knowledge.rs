@@ -7,8 +7,8 @@ use std::sync::Arc;
 use agent::{Context, Output};
 use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
-use forge::{Batch, Citation, Cite, ForgeDoctor, ForgeStatus, Hit, Page};
-use journal::{Event, PageKind, PageRef, SessionId};
+use forge::{Citation, Cite, ForgeDoctor, ForgeStatus, Hit, Page};
+use journal::{Event, PageKind, PageRef};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -57,14 +57,9 @@ impl Project {
         ))
     }
 
-    /// The newest first: those of one source session or of all, with an id below `before`.
-    pub fn batches(
-        &self,
-        session: Option<&SessionId>,
-        before: Option<i64>,
-        limit: usize,
-    ) -> Result<Vec<Batch>> {
-        self.forge.batches(session, before, limit)
+    /// For what needs none of the project's settings.
+    pub fn forge(&self) -> &forge::Forge {
+        &self.forge
     }
 
     pub fn forget(&self, id: &str) -> Result<()> {

@@ -47,14 +47,17 @@ pub(crate) struct Start {
 
 impl Start {
     /// The end is shown last of all, so whoever sees it finds the session free.
-    pub async fn run(self) {
+    pub async fn run(self: Arc<Self>) {
         let mut toolbox = self.live.toolbox.lock().await;
         toolbox.take_if(|toolbox| !Arc::ptr_eq(&toolbox.settings, &self.settings));
         let toolbox = toolbox.get_or_insert_with(|| Toolbox {
             settings: self.settings.clone(),
             tools: self.tools(),
         });
-        let ended = self.turn(&toolbox.tools).await.unwrap_or_else(|error| {
+        // In a task of its own, so that even a panic ends the turn.
+        let (start, tools) = (self.clone(), toolbox.tools.clone());
+        let turn = tokio::spawn(async move { start.turn(&tools).await }).await;
+        let ended = turn.context("WorkDSH has a bug").flatten().unwrap_or_else(|error| {
             let event = Event::TurnEnded {
                 outcome: Outcome::Failed,
                 text: format!("{error:#}"),
@@ -124,11 +127,7 @@ impl Start {
             Kind::Task,
             &agent::one_line(&session.hide_keys(&task)),
         )?;
-        let context = input
-            .focus
-            .as_ref()
-            .map(|focus| focus.describe(&project.workspace, budget))
-            .unwrap_or_default();
+        let context = input.context(&project.workspace, budget);
         let mut opening = vec![Event::TurnStarted {
             task,
             context,

@@ -25,6 +25,13 @@ pub struct Input {
     pub asking: Asking,
 }
 
+impl Input {
+    /// What the editor showed, if anything.
+    pub(crate) fn context(&self, workspace: &Workspace, budget: usize) -> String {
+        self.focus.as_ref().map(|focus| focus.describe(workspace, budget)).unwrap_or_default()
+    }
+}
+
 /// Where the user was in the editor.
 #[derive(Clone, Debug, Default)]
 pub struct Focus {
@@ -38,7 +45,7 @@ pub struct Focus {
 
 impl Focus {
     /// As the model reads it, within `budget` bytes.
-    pub(crate) fn describe(&self, workspace: &Workspace, budget: usize) -> String {
+    fn describe(&self, workspace: &Workspace, budget: usize) -> String {
         let mut text = format!("File: {}", workspace.relative(&self.path));
         if let Some(line) = self.cursor {
             write!(text, "\nThe cursor is on line {line}.").ok();

@@ -61,7 +61,7 @@ impl Transcript {
                 self.echoes -= 1
             }
             Event::TurnStarted { resumed: true, .. } => self.item("Resumed"),
-            Event::TurnStarted { task: text, .. } | Event::Steered { text } => self.user(text),
+            Event::TurnStarted { task: text, .. } | Event::Steered { text, .. } => self.user(text),
             Event::Text { text } => self.stream(text),
             Event::Reply(reply) => {
                 // A chat that was opened in mid-reply has missed its start.

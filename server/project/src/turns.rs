@@ -40,7 +40,8 @@ impl Project {
 
     pub(crate) fn start_task(&self, input: Input) -> Result<Submitted> {
         if let Some(session) = &input.session
-            && self.controls(Some(session)).iter().any(|control| control.steer(&input.text))
+            && let Some(control) = self.controls(Some(session)).pop()
+            && control.steer(&input.text, &input.context(&self.workspace, MAX_TASK_BYTES))
         {
             return Ok(Submitted::Steered(session.clone()));
         }
@@ -117,6 +118,10 @@ impl Project {
             sessions.insert(id.clone(), running.clone());
             anyhow::bail!("Session {id} is running. Wait for it, or stop it.");
         }
+        if is_new && !sessions.values().any(|live| live.control.is_open()) {
+            // They were an earlier session's edits.
+            self.workspace.editor().take_discarded();
+        }
         let live = Live::new(control, earlier);
         let mut idle: Vec<_> = sessions
             .iter()
@@ -129,7 +134,7 @@ impl Project {
         }
         sessions.insert(id.clone(), live.clone());
         self.host.turns.spawn(
-            Start {
+            Arc::new(Start {
                 project: self.shared(),
                 id: id.clone(),
                 live,
@@ -137,7 +142,7 @@ impl Project {
                 input,
                 is_new,
                 resumed,
-            }
+            })
             .run(),
         );
         Ok(id)

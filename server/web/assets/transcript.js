@@ -112,7 +112,7 @@ export class Transcript {
       case "compacted":
         return aside("Earlier messages were summarised", entry.summary);
       case "nudged":
-        return aside("The model was reminded to act", entry.text);
+        return aside("A note to the model", entry.text);
       case "retrying":
         return note(`Trying again after ${duration(entry.seconds * 1000)}: ${entry.reason}`);
       case "undone":

@@ -81,7 +81,7 @@ pub async fn batches(scope: Scope, Query(wanted): Query<Wanted>) -> Reply<Vec<Va
                 Ok(batch)
             };
             let batches =
-                project.batches(wanted.session.as_ref(), wanted.before, wanted.rows().1)?;
+                project.forge().batches(wanted.session.as_ref(), wanted.before, wanted.rows().1)?;
             batches.into_iter().map(titled).collect()
         })
         .await

@@ -17,11 +17,17 @@ pub const PROGRESS: Addition =
     Addition { tables: &["editor.lsp"], keys: &[("display-progress-messages", None)] };
 pub const AUTO_SAVE: Addition =
     Addition { tables: &["editor.auto-save.after-delay"], keys: &[("enable", None)] };
+/// Helix does not escape what it expands, and the backslashes of a Windows path are not JSON.
+const TASK: &str = if cfg!(windows) {
+    r#"@:lsp-workspace-command workdsh.run ""<left>"#
+} else {
+    r#"@:lsp-workspace-command workdsh.run {"file":"%{buffer_name}","lines":[%{selection_line_start},%{selection_line_end}]} ""<left>"#
+};
 /// Those that take text are macros, which leave the cursor between the quotes.
 pub const KEYS: Addition = Addition {
     tables: &["keys.normal.space.i", "keys.select.space.i"],
     keys: &[
-        ("t", Some("@:lsp-workspace-command workdsh.run \"\"<left>")),
+        ("t", Some(TASK)),
         ("c", Some(":lsp-workspace-command workdsh.chat")),
         ("x", Some(":lsp-workspace-command workdsh.cancel")),
         ("r", Some(":lsp-workspace-command workdsh.review")),

@@ -1,12 +1,15 @@
 //! `workdsh.run`, `workdsh.cancel` and `workdsh.resume`.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, ensure};
 use journal::Outcome;
 use project::{Asking, Focus, Input, MAX_TASK_BYTES, Submitted};
 use ropey::Rope;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tower_lsp_server::gen_lsp_types::{Diagnostic, Range};
+use tower_lsp_server::gen_lsp_types::{Diagnostic, Position, Range};
+use url::Url;
 
 use super::Call;
 use crate::buffer::BOM;
@@ -21,12 +24,15 @@ const CONTEXT_CHARS: usize = 2000;
 struct Arguments {
     task: String,
     range: Option<Range>,
+    /// In place of `uri` and `range`, as Helix can give them: a buffer's name, and lines from 1.
+    file: Option<PathBuf>,
+    lines: Option<(u32, u32)>,
     diagnostics: Vec<Diagnostic>,
     model: Option<String>,
 }
 
 pub async fn run(call: Call) -> Result<Value> {
-    let Arguments { task, range, diagnostics, model } = call.arguments()?;
+    let Arguments { task, range, file, lines, diagnostics, model } = call.arguments()?;
     let text = call.text().unwrap_or(task);
     ensure!(
         !text.trim().is_empty(),
@@ -34,11 +40,16 @@ pub async fn run(call: Call) -> Result<Value> {
     );
     // Typed text has no other way to reach a running turn.
     let session = if call.typed.is_some() { call.session() } else { call.session.clone() };
-    if let Some((uri, range)) = call.uri.as_ref().zip(range) {
+    let uri = call.uri.clone().or_else(|| buffer_named(&call, &file?));
+    let range = range.or(lines.map(range_of_lines)).filter(|_| uri.is_some());
+    if let Some((uri, range)) = uri.as_ref().zip(range) {
         call.server.user_is_at(uri, range.start.line);
     }
-    let focus =
-        focus(&call, range).map(|focus| Focus { problems: problems(&diagnostics), ..focus });
+    let uri =
+        uri.or_else(|| last_file(&call).filter(|_| call.typed.is_some() && session.is_none()));
+    let focus = uri
+        .and_then(|uri| focus(&call, &uri, range))
+        .map(|focus| Focus { problems: problems(&diagnostics), ..focus });
     let input = Input { text, session: session.clone(), focus, model, ..Input::default() };
     match call.project.background(|project| project.submit(input)).await? {
         Submitted::Started(session) => Ok(json!({"session": session})),
@@ -87,8 +98,32 @@ pub async fn resume(call: Call) -> Result<Value> {
     Ok(json!({"session": session.await?}))
 }
 
-fn focus(call: &Call, range: Option<Range>) -> Option<Focus> {
-    let (link, uri) = (&call.server.link, call.uri.as_ref()?);
+/// Helix names a buffer from its working folder or from `~`. That folder is usually the one it was started in.
+fn buffer_named(call: &Call, name: &Path) -> Option<Url> {
+    let name = name.strip_prefix("~").unwrap_or(name);
+    let likely = std::env::var_os("PWD").map(|folder| Path::new(&folder).join(name));
+    let open = call.server.link.buffers.all().into_iter();
+    open.filter_map(|buffer| Some((buffer.uri.to_file_path().ok()?, buffer.uri)))
+        .filter(|(path, _)| path.ends_with(name))
+        .min_by_key(|(path, _)| (Some(path) != likely.as_ref(), path.components().count()))
+        .map(|(_, uri)| uri)
+}
+
+/// One line is taken for a cursor.
+fn range_of_lines((first, last): (u32, u32)) -> Range {
+    let start = Position { line: first.saturating_sub(1), character: 0 };
+    Range { start, end: if last > first { Position { line: last, character: 0 } } else { start } }
+}
+
+/// The project's file that the user was last in, if it is still open. A chat or an answer is none.
+fn last_file(call: &Call) -> Option<Url> {
+    let buffer = call.server.link.buffers.get(&call.server.user().place?.0)?;
+    let inside = buffer.path.strip_prefix(call.project.root()).ok()?;
+    (!inside.starts_with(".dsh")).then_some(buffer.uri)
+}
+
+fn focus(call: &Call, uri: &Url, range: Option<Range>) -> Option<Focus> {
+    let link = &call.server.link;
     let path = link.buffers.path(uri).filter(|path| !path.is_dir())?;
     let text = link.buffers.get(uri).map(|buffer| buffer.text);
     let text = text.or_else(|| range.and_then(|_| files::read_text(&path).ok()).map(Rope::from));

@@ -57,6 +57,9 @@ pub fn change(server: &Server, params: DidChangeTextDocumentParams) {
             }
             buffer.version = params.text_document.version;
             buffer.changed();
+            if buffer.edited_by.is_some() && !buffer.expecting && buffer.is_unchanged() {
+                server.link.buffers.discard_edits(buffer);
+            }
             buffer.clone()
         });
     let Some(buffer) = changed else { return };

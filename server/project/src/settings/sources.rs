@@ -68,7 +68,8 @@ impl Sources {
             settings = layers.add(file, values)?;
         }
         settings.notices = layers.notices;
-        settings.unusable = layers.unusable.into_iter().collect();
+        settings.unusable =
+            layers.unusable.into_iter().map(|(_, name, fault)| (name, fault)).collect();
         settings.user_file = self.user.path.clone();
         Ok(settings)
     }
@@ -78,12 +79,14 @@ impl Sources {
 struct Layers {
     values: Map<String, Value>,
     notices: Vec<String>,
-    unusable: Vec<(String, Misuse)>,
+    /// The keys that lead to an unset variable, and the model that needs it.
+    unusable: Vec<(Vec<String>, String, Misuse)>,
 }
 
 impl Layers {
     /// The layers below were sound, so any fault is this file's.
     fn add(&mut self, file: &File, values: Map<String, Value>) -> Result<Settings> {
+        self.unusable.retain(|(keys, ..)| !replaces(&values, keys));
         let (mut values, mut unset) = (Value::Object(values), Vec::new());
         expand(&mut values, &mut Vec::new(), &mut unset);
         for Unset { keys, variable } in unset {
@@ -94,8 +97,8 @@ impl Layers {
                 ),
             );
             match keys.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-                ["model", ..] => self.unusable.push((DEFAULT_MODEL.into(), fault)),
-                ["models", name, ..] => self.unusable.push((name.into(), fault)),
+                ["model", ..] => self.unusable.push((keys.clone(), DEFAULT_MODEL.into(), fault)),
+                ["models", name, ..] => self.unusable.push((keys.clone(), name.into(), fault)),
                 ["mcpServers", name, ..] => {
                     values["mcpServers"].as_object_mut().map(|servers| servers.shift_remove(name));
                     self.notices.push(format!("{fault} The MCP server `{name}` is left out."));
@@ -114,13 +117,24 @@ fn merge(below: &mut Map<String, Value>, above: Map<String, Value>) {
     for (key, value) in above {
         match (below.get_mut(&key), value) {
             // A model or an MCP server at another place takes nothing from the one below, least of all its key.
-            (Some(Value::Object(below)), Value::Object(above))
-                if !PLACES.iter().any(|place| above.contains_key(*place)) =>
-            {
+            (Some(Value::Object(below)), Value::Object(above)) if !names_place(&above) => {
                 merge(below, above)
             }
             (_, value) => drop(below.insert(key, value)),
         }
+    }
+}
+
+fn names_place(values: &Map<String, Value>) -> bool {
+    PLACES.iter().any(|place| values.contains_key(*place))
+}
+
+/// Whether [`merge`] leaves nothing of what the layers below have under these keys.
+fn replaces(above: &Map<String, Value>, keys: &[String]) -> bool {
+    let Some((key, rest)) = keys.split_first() else { return true };
+    match above.get(key) {
+        Some(Value::Object(inner)) if !names_place(inner) => replaces(inner, rest),
+        value => value.is_some(),
     }
 }
 
