@@ -103,7 +103,8 @@ class Editor:
         return rounds(began, self.world.model)
 
     def listen(self) -> None:
-        assert (pipe := self.process.stdout)
+        pipe = self.process.stdout
+        assert pipe
         while header := pipe.readline():
             pipe.readline()
             message = json.loads(pipe.read(int(header.split()[1])))
@@ -129,7 +130,8 @@ class Editor:
 
 
 def point(line: int) -> Json:
-    return dict.fromkeys(("start", "end"), {"line": line, "character": 0})
+    place = {"line": line, "character": 0}
+    return {"start": place, "end": place}
 
 
 class Web:
@@ -149,8 +151,8 @@ class Web:
 
     def open(self, path: str, body: Json | None = None) -> http.client.HTTPResponse:
         connection = http.client.HTTPConnection(self.host, timeout=PATIENCE)
-        method = "POST" if body else "GET"
-        connection.request(method, f"/api/{path}", body and json.dumps(body), self.headers)
+        method, text = ("POST", json.dumps(body)) if body else ("GET", None)
+        connection.request(method, f"/api/{path}", text, self.headers)
         response = connection.getresponse()
         assert response.status == 200, response.read()
         return response
