@@ -259,3 +259,4 @@ def idle(world: World, scale: int) -> Rows:
         time.sleep(5)
         yield "wake-ups in 5 s", status(editor.process, "voluntary_ctxt_switches") - switches
         yield "memory, MiB", status(editor.process, "VmRSS") / 1024
+        yield "of which its own, MiB", status(editor.process, "RssAnon") / 1024

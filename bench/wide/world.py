@@ -100,6 +100,6 @@ def check_calls(events: list[dict[str, Any]], expected: int) -> None:
 
 def status(process: subprocess.Popen[bytes], field: str) -> int:
     """A number from /proc, summed over the threads unless it is a size."""
-    files = Path(f"/proc/{process.pid}").glob("status" if field[0] == "V" else "task/*/status")
+    files = Path(f"/proc/{process.pid}").glob("status" if field[0].isupper() else "task/*/status")
     lines = (line for file in files for line in file.read_text().splitlines())
     return sum(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
