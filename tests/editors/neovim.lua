@@ -215,7 +215,10 @@ end
 
 function cases.task()
   task("WorkDSH Edit")
-  same(#vim.fn.getbufinfo({ bufmodified = 1 }), 0)
+  -- The corner window's buffer, which has no name, counts as modified.
+  for _, buffer in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
+    same(buffer.name, "")
+  end
 end
 
 function cases.unnamed()
