@@ -13,6 +13,9 @@ export class Chat implements vscode.WebviewViewProvider {
   target: Target = {};
   /** Events that came while the session's earlier ones were being fetched. */
   private held?: Event[];
+  /** The number of the last event that was fetched, and of the last that came by itself. */
+  private fetched = 0;
+  private heard = 0;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -98,10 +101,17 @@ export class Chat implements vscode.WebviewViewProvider {
       if (this.view) this.view.show(true);
       else void vscode.commands.executeCommand(`${CHAT_VIEW}.focus`, { preserveFocus: true });
     }
-    if (event.type !== "command_reply" && event.session !== this.target.session) return;
     if (this.held) this.held.push(event);
-    else this.post({ kind: "event", event });
+    else if (this.isNews(event)) this.post({ kind: "event", event });
     if (event.type === "command_reply") this.showModel();
+  }
+
+  /** The journal can be ahead of the events that are on their way, so some were fetched already. */
+  private isNews(event: Event): boolean {
+    this.heard = event.seq ?? this.heard;
+    if (event.type !== "command_reply" && event.session !== this.target.session) return false;
+    if (event.type === "text" || event.type === "reasoning") return this.heard >= this.fetched;
+    return (event.seq ?? Infinity) > this.fetched;
   }
 
   private async load(): Promise<void> {
@@ -111,11 +121,8 @@ export class Chat implements vscode.WebviewViewProvider {
     try {
       const stored = target.session ? await this.server.execute("events", target) : [];
       if (this.held !== held) return;
-      // Whatever came before the last stored event is in the stored ones.
-      const last = stored.at(-1)?.seq ?? -1;
-      const fresh = held.slice(
-        held.findLastIndex(({ seq }) => seq !== undefined && seq <= last) + 1,
-      );
+      this.fetched = stored.at(-1)?.seq ?? 0;
+      const fresh = held.filter((event) => this.isNews(event));
       const running = this.server.running.has(target.session);
       this.post({ kind: "session", events: [...stored, ...fresh], running });
     } finally {
