@@ -76,6 +76,8 @@ class Project:
             (log / f"{task.name}{'' if forge else '.no-forge'}.jsonl").write_text(done.stdout)
         events = {event["type"]: event for event in map(json.loads, done.stdout.splitlines())}
         end = events["turn_ended"]
+        if end["outcome"] == "failed" and "reply" not in events and "retrying" not in events:
+            sys.exit(end["text"])  # the model was never reached, which says nothing about it
         tokens = end["usage"]["input"] + end["usage"]["output"]
         model = events.get("turn_started", {}).get("model", "")
         return Result(self.passes(task, end["text"]), end["rounds"], tokens, model)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -234,6 +235,18 @@ def mcp(world: World, scale: int) -> Rows:
         yield "a call, editor", median(editor.task(*calls)[1:])
         web.task()
         yield "a task of 11 calls, web", ms(lambda: web.task(*calls))
+
+
+@case
+def commands(world: World, scale: int) -> Rows:
+    """20 and 200 trivial commands"""
+    lines = [f"printf {number}" for number in range(20 * scale)]
+    rounds = world.task(*(call("run_command", command=line) for line in lines))
+    yield "a round in the sandbox, command line", median(rounds[1:])
+    outside = (call("run_command", command=line, access="full") for line in lines)
+    yield "a round outside it", median(world.task(*outside, flags=("--yes",))[1:])
+    bash = ["/bin/bash", "--norc", "-c", "true"]
+    yield "bash by itself", ms(lambda: subprocess.run(bash, env=world.env, check=True), len(lines))
 
 
 @case

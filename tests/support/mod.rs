@@ -6,8 +6,6 @@
 //! assert_has(&run.results()[0], "one");
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod editor;
 mod editor_state;
 mod model;

@@ -197,9 +197,10 @@ impl agent::Tool for KnowledgeTool {
             Lookup::Read => project.knowledge_read(&agent::parse::<Read>(arguments)?.id),
         };
         let (text, pages) = project.background(look).await?;
-        if !pages.is_empty() {
-            cx.session.record(Event::Recalled { pages })?;
+        if pages.is_empty() {
+            return Ok(format!("{text} For the project's own files, use search_files.").into());
         }
+        cx.session.record(Event::Recalled { pages })?;
         Ok(text.into())
     }
 }

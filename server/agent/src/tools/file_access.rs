@@ -83,7 +83,7 @@ impl File {
         match similar.as_str() {
             "" => anyhow!("`{}` does not exist. Find the file with search_files.", self.name),
             _ => anyhow!(
-                "`{}` does not exist. Call again with the right path. Similar names: {similar}",
+                "`{}` does not exist. Paths are relative to the project. Similar names: {similar}",
                 self.name
             ),
         }
