@@ -86,11 +86,6 @@ impl Session {
         })
     }
 
-    /// A program must not run on other files than the model believes it does.
-    pub(crate) fn ensure_edits_kept(&self) -> Result<()> {
-        self.discarded_edits().map_or(Ok(()), |news| bail!("Not run. {news}"))
-    }
-
     pub(crate) async fn ask(&self, call: &str, question: Question) -> Result<()> {
         // Calls that run side by side ask one after another, so that one yes can cover the rest.
         let _only_question = self.control.floor.lock().await;

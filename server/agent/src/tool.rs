@@ -99,7 +99,8 @@ impl Context<'_> {
             self.wait_for_user(workspace.editor().saved()).await;
             self.session.record(Event::Saved)?;
         }
-        Ok(())
+        // A program must not run on other files than the model believes it does.
+        self.session.discarded_edits().map_or(Ok(()), |news| Err(anyhow!("Not run. {news}")))
     }
 
     async fn wait_for_user<T>(&self, wait: impl Future<Output = T>) -> T {

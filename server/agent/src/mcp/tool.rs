@@ -60,7 +60,6 @@ impl Tool for McpTool {
         if config.command.is_some() {
             // A local server reads the disk, not the editor's buffers.
             cx.save_edits().await?;
-            cx.session.ensure_edits_kept()?;
         }
         let call = CallToolRequestParams::new(tool.clone()).with_arguments(parse(arguments)?);
         let connection = self.server.connection().await;

@@ -58,7 +58,6 @@ impl Tool for RunCommand {
         let Arguments { command, background, access } = parse(arguments)?;
         let access = self.grant(&command, access, cx).await?;
         cx.save_edits().await?;
-        cx.session.ensure_edits_kept()?;
         let report = if background == Some(true) {
             self.shell.run_in_background(&command, access).await?
         } else {
